@@ -1,0 +1,1 @@
+"""An AMD GPU compiler: LLVM IR in, HSA code objects out."""

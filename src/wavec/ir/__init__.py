@@ -1,0 +1,1 @@
+"""LLVM IR: types, values, reader, printer and verifier."""

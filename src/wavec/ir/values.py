@@ -1,0 +1,284 @@
+"""Modules, functions, blocks, instructions, constants and metadata.
+
+Values keep no list of their users. A pass sets `replacement` on the values that it replaces, and calls
+`Function.apply_replacements` once.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.ir import ops
+from wavec.ir.types import PTR, VOID, Type, pointer_type
+
+
+class Attributes:
+    """An attribute set. Sets are shared between their holders: copy one before changing it."""
+
+    def __init__(self) -> None:
+        self.keywords: dict[str, str] = {}  # {"nounwind": "", "align": "4", "memory": "argmem: read"}
+        self.strings: dict[str, str] = {}  # {"target-cpu": "gfx942", "amdgpu-no-queue-ptr": ""}
+        self.pointee: Type | None = None  # the type named by byval, byref, sret or elementtype
+
+    def copy(self) -> Attributes:
+        made = Attributes()
+        made.keywords = self.keywords.copy()
+        made.strings = self.strings.copy()
+        made.pointee = self.pointee
+        return made
+
+
+class Metadata:
+    """Base of metadata strings, wrapped values and nodes."""
+
+
+class MetadataString(Metadata):
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+class MetadataValue(Metadata):
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+class MetadataNode(Metadata):
+    """A tuple `!{...}`, or with `kind` set a specialised node such as `!DILocation(...)`."""
+
+    def __init__(self) -> None:
+        self.kind = ""
+        self.distinct = False
+        self.operands: list[Metadata | None] = []
+
+
+# Shared defaults that save an allocation per instruction. Assign a new list; never add to these.
+NO_ATTRIBUTES: Final = Attributes()
+NO_BLOCKS: Final[list[Block]] = []
+NO_INDICES: Final[list[int]] = []
+NO_METADATA: Final[list[tuple[str, MetadataNode]]] = []
+
+
+def find_metadata(attachments: list[tuple[str, MetadataNode]], kind: str) -> MetadataNode | None:
+    for name, node in attachments:
+        if name == kind:
+            return node
+    return None
+
+
+class Value:
+    def __init__(self, op: int, type: Type) -> None:
+        self.op = op
+        self.type = type
+        self.name = ""  # without its sigil; empty for a numbered value
+        self.id = -1  # dense among a function's arguments and instructions, after `Function.number`
+        self.replacement: Value | None = None
+
+
+class Constant(Value):
+    """A number, `zeroinitializer` or `null` (CONST_ZERO), undef, poison, an aggregate or a byte string.
+
+    A scalar integer or float zero is a CONST_INT or CONST_FLOAT; `splat` is read as a CONST_AGGREGATE.
+    """
+
+    def __init__(self, op: int, type: Type, bits: int = 0) -> None:
+        super().__init__(op, type)
+        self.bits = bits  # unsigned; a float's own bit pattern
+        self.elements: list[Value] | None = None  # of a CONST_AGGREGATE
+        self.data = b""  # of a CONST_BYTES
+
+    def signed(self) -> int:
+        width = self.type.bits
+        return self.bits - (1 << width) if self.bits >> (width - 1) else self.bits
+
+
+class ConstantExpression(Value):
+    """A constant computed by `instruction`, which stands in no block."""
+
+    def __init__(self, instruction: Instruction) -> None:
+        super().__init__(ops.CONST_EXPRESSION, instruction.type)
+        self.instruction = instruction
+
+
+class MetadataOperand(Value):
+    """Metadata passed to an intrinsic."""
+
+    def __init__(self, type: Type, metadata: Metadata) -> None:
+        super().__init__(ops.METADATA_OPERAND, type)
+        self.metadata = metadata
+
+
+class InlineAsm(Value):
+    def __init__(self, text: str, constraints: str, keywords: list[str]) -> None:
+        super().__init__(ops.INLINE_ASM, PTR)
+        self.text = text
+        self.constraints = constraints
+        self.keywords = keywords  # sideeffect, alignstack ...
+
+
+class Argument(Value):
+    def __init__(self, type: Type, index: int, attributes: Attributes) -> None:
+        super().__init__(ops.ARGUMENT, type)
+        self.index = index
+        self.attributes = attributes
+
+
+class CallSite:
+    """What a call states beside its operands."""
+
+    def __init__(self) -> None:
+        self.convention = ""
+        self.attributes = NO_ATTRIBUTES
+        self.result_attributes = NO_ATTRIBUTES
+        self.argument_attributes: list[Attributes] = []  # one per argument
+
+
+class Instruction(Value):
+    """Operands stand in the order of the text, but a call's callee comes last.
+
+    br: [] or [condition], with one or two `targets`. switch: [value, *cases], `targets` [default, *destinations].
+    phi: one operand per entry of `targets`. store: [value, pointer]. alloca: [] or [count].
+    shufflevector: two operands, and the mask in `indices` with -1 for poison.
+    """
+
+    def __init__(self, op: int, type: Type, operands: list[Value]) -> None:
+        super().__init__(op, type)
+        self.operands = operands
+        self.block: Block | None = None
+        self.flags = 0
+        self.predicate = 0  # of a comparison; an atomicrmw's operation
+        self.align = 0  # in bytes; never 0 on an instruction that touches memory
+        self.source_type = VOID  # getelementptr's element type, alloca's allocated type, a call's function type
+        self.targets = NO_BLOCKS
+        self.indices = NO_INDICES
+        self.ordering = ops.NOT_ATOMIC
+        self.failure_ordering = ops.NOT_ATOMIC
+        self.scope = ""  # syncscope; empty for the system
+        self.call: CallSite | None = None
+        self.metadata = NO_METADATA
+        self.position = -1  # byte offset in the source, for errors and reports
+
+    def callee(self) -> Function | None:
+        """The function that a direct call names."""
+        if self.op != ops.CALL:
+            return None
+        last = self.operands[-1]
+        return last if isinstance(last, Function) else None
+
+    def intrinsic(self) -> str:
+        """`Function.intrinsic` of the callee, or "" if this calls no intrinsic."""
+        callee = self.callee()
+        return "" if callee is None else callee.intrinsic
+
+
+class Block:
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.instructions: list[Instruction] = []  # phis first, the terminator last
+        self.index = -1  # place in the function, after `Function.number`
+
+    def successors(self) -> list[Block]:
+        return self.instructions[-1].targets
+
+
+class GlobalValue(Value):
+    def __init__(self, op: int, name: str, value_type: Type, addrspace: int) -> None:
+        super().__init__(op, pointer_type(addrspace))
+        self.name = name
+        self.value_type = value_type
+        self.linkage = "external"
+        self.visibility = ""
+        self.section = ""
+        self.align = 0  # 0 where none is stated
+        self.attributes = NO_ATTRIBUTES
+        self.metadata = NO_METADATA
+        self.position = -1
+
+    def is_local(self) -> bool:
+        return self.linkage in ("internal", "private")
+
+
+class GlobalVariable(GlobalValue):
+    def __init__(self, name: str, value_type: Type, addrspace: int) -> None:
+        super().__init__(ops.GLOBAL_VARIABLE, name, value_type, addrspace)
+        self.initializer: Value | None = None
+        self.constant = False
+        self.externally_initialized = False
+
+
+class GlobalAlias(GlobalValue):
+    def __init__(self, name: str, value_type: Type, aliasee: Value) -> None:
+        super().__init__(ops.GLOBAL_ALIAS, name, value_type, aliasee.type.addrspace)
+        self.aliasee = aliasee
+
+
+class Function(GlobalValue):
+    """A definition, or with no blocks a declaration. `value_type` is its function type."""
+
+    def __init__(self, name: str, value_type: Type, addrspace: int = 0) -> None:
+        super().__init__(ops.FUNCTION, name, value_type, addrspace)
+        self.convention = ""  # "amdgpu_kernel", "fastcc" ...; empty for C
+        self.result_attributes = NO_ATTRIBUTES
+        self.arguments: list[Argument] = []
+        self.blocks: list[Block] = []
+        self.intrinsic = intrinsic_name(name)
+
+    def is_kernel(self) -> bool:
+        return self.convention in ("amdgpu_kernel", "spir_kernel")
+
+    def number(self) -> int:
+        """Set `Value.id`, `Instruction.block` and `Block.index`; return the number of values."""
+        count = 0
+        for argument in self.arguments:
+            argument.id = count
+            count += 1
+        for index, block in enumerate(self.blocks):
+            block.index = index
+            for instruction in block.instructions:
+                instruction.id = count
+                instruction.block = block
+                count += 1
+        return count
+
+    def apply_replacements(self) -> None:
+        """Drop every replaced instruction, and point its users at the replacement."""
+        for block in self.blocks:
+            block.instructions = [kept for kept in block.instructions if kept.replacement is None]
+            for instruction in block.instructions:
+                operands = instruction.operands
+                for i, operand in enumerate(operands):
+                    if operand.replacement is not None:
+                        operands[i] = resolve(operand)
+
+
+def resolve(value: Value) -> Value:
+    """The value that stands for this one after all replacements."""
+    while value.replacement is not None:
+        value = value.replacement
+    return value
+
+
+def intrinsic_name(symbol: str) -> str:
+    """An intrinsic's name without `llvm.` and its overloaded types: "amdgcn.readlane". Else ""."""
+    if not symbol.startswith("llvm."):
+        return ""
+    parts = symbol[5:].split(".")
+    while len(parts) > 1 and _is_type_suffix(parts[-1]):
+        parts.pop()
+    return ".".join(parts)
+
+
+def _is_type_suffix(part: str) -> bool:
+    if part in ("half", "bfloat", "float", "double") or part.startswith("bf16"):
+        return True
+    return len(part) > 1 and part[0] in "ifpv" and part[1].isdigit()
+
+
+class Module:
+    def __init__(self) -> None:
+        self.source_filename = ""
+        self.triple = ""
+        self.datalayout = ""
+        self.variables: list[GlobalVariable] = []
+        self.aliases: list[GlobalAlias] = []
+        self.functions: list[Function] = []
+        self.named_metadata: dict[str, list[MetadataNode]] = {}

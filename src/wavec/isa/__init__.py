@@ -1,0 +1,1 @@
+"""Instruction sets: opcode tables, encoder, decoder and assembly text."""

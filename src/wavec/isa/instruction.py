@@ -1,0 +1,167 @@
+"""Opcodes and machine instructions, in one form for every generation.
+
+The compiler fills an `Instruction` and the encoder packs it; the decoder and the assembler give the same form back.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+# Operand codes. 0 to 105 are SGPRs. Tuples are named by their first register.
+NONE: Final = -1  # an absent operand, or `off`
+VCC: Final = 106
+VCC_HI: Final = 107
+TTMP0: Final = 108
+M0: Final = 124  # on every generation: the encoder swaps it with NULL where the hardware does
+NULL: Final = 125
+EXEC: Final = 126
+EXEC_HI: Final = 127
+INLINE_ZERO: Final = 128  # 128 to 192 are 0 to 64; 193 to 208 are -1 to -16
+SHARED_BASE: Final = 235
+PRIVATE_BASE: Final = 237
+INLINE_HALF: Final = 240  # 240 to 248 are 0.5, -0.5, 1, -1, 2, -2, 4, -4, 1/(2 pi)
+SCC: Final = 253
+LITERAL: Final = 255
+VGPR0: Final = 256
+AGPR0: Final = 512
+FLAT_SCRATCH: Final = 768  # and 769, where the generation names it as an operand
+
+# Formats: the family that an opcode belongs to.
+PSEUDO: Final = 0  # the code generator's own; never encoded
+SOP1: Final = 1
+SOP2: Final = 2
+SOPK: Final = 3
+SOPC: Final = 4
+SOPP: Final = 5
+SMEM: Final = 6
+VOP1: Final = 7
+VOP2: Final = 8
+VOPC: Final = 9
+VOP3: Final = 10
+VOP3P: Final = 11
+DS: Final = 12
+MUBUF: Final = 13
+MTBUF: Final = 14
+FLAT: Final = 15
+GLOBAL: Final = 16
+SCRATCH: Final = 17
+
+# Forms of a vector ALU instruction, as bits.
+LONG: Final = 1  # the VOP3 encoding of a VOP1, VOP2 or VOPC opcode
+DPP: Final = 2
+DPP8: Final = 4
+SDWA: Final = 8
+
+# Operand types: they decide how constants read and which modifiers apply.
+B32: Final = 0  # 32-bit integers, and tuples that are only data
+B16: Final = 1
+B64: Final = 2
+F16: Final = 3
+F32: Final = 4
+F64: Final = 5
+BF16: Final = 6
+PACKED_B16: Final = 7
+PACKED_F16: Final = 8
+PACKED_BF16: Final = 9
+PACKED_F32: Final = 10
+LANE_MASK: Final = 11  # one SGPR in wave32, two in wave64
+
+# Opcode flags.
+READS_SCC: Final = 1 << 0
+WRITES_SCC: Final = 1 << 1
+READS_VCC: Final = 1 << 2  # with no operand that says so: v_div_fmas, s_cbranch_vccz
+WRITES_EXEC: Final = 1 << 3  # likewise: v_cmpx, s_and_saveexec
+READS_M0: Final = 1 << 4
+READS_DST: Final = 1 << 5  # v_fmac, v_writelane, s_addk, d16 loads
+LOADS: Final = 1 << 6
+STORES: Final = 1 << 7  # an atomic has both
+BRANCH: Final = 1 << 8  # `offset` is a distance in dwords from the next instruction
+TRANSCENDENTAL: Final = 1 << 9
+MATRIX: Final = 1 << 10
+HAS_LONG: Final = 1 << 11
+HAS_DPP: Final = 1 << 12
+HAS_SDWA: Final = 1 << 13
+SCALAR_DST: Final = 1 << 14  # a vector instruction whose `dst` is an SGPR: compares, v_readlane
+
+# Cache policy bits before gfx12. From gfx12 on, `cache` is TH | SCOPE << 3.
+GLC: Final = 1  # sc0 on gfx942
+SLC: Final = 2  # nt
+DLC: Final = 4
+SC1: Final = 16
+
+# Buffer addressing bits.
+OFFEN: Final = 1
+IDXEN: Final = 2
+ADDR64: Final = 4
+TO_LDS: Final = 8
+
+# SDWA selectors.
+BYTE_0: Final = 0
+WORD_0: Final = 4
+WORD_1: Final = 5
+DWORD: Final = 6
+
+
+class Opcode:
+    """One operation of one instruction set, at one wave size."""
+
+    def __init__(self, name: str, format: int) -> None:
+        self.name = name  # the same on every generation for the same operation: gfx9's, where gfx9 has it
+        self.mnemonic = name  # this generation's spelling
+        self.format = format
+        self.number = -1  # in its own format
+        self.long_number = -1  # in VOP3
+        self.flags = 0
+        self.dst_size = 0  # in dwords; 0 if there is none
+        self.dst2_size = 0
+        self.dst_type = B32
+        self.src_sizes: list[int] = []  # by slot, in dwords; 0 for a slot that is not used
+        self.src_types: list[int] = []
+
+
+class Instruction:
+    """Operand slots by format:
+
+    ALU: `dst`, then `dst2` for a carry out; sources in the assembly's order. VCC is spelled out in the short
+        forms too: a compare's `dst`, a carry's `dst2` and `src2`, v_cndmask's `src2`. The constant of v_fmaak and
+        v_fmamk is a LITERAL source, so both compute src0 * src1 + src2.
+    SOPK, SOPP: the immediate is `offset`. A SOPK register that is only read is `src0`.
+    SMEM: `src0` base, `src1` SGPR offset. DS: `src0` address, `src1` and `src2` data.
+    FLAT, GLOBAL, SCRATCH: `src0` vector address, `src1` data, `src2` scalar address.
+    MUBUF, MTBUF: `src0` vector address, `src1` data, `src2` resource, `src3` scalar offset.
+    An atomic that returns nothing has no `dst`. Memory offsets are in bytes, but those of two-address DS
+    instructions count elements.
+    """
+
+    def __init__(self, op: Opcode) -> None:
+        self.op = op
+        self.form = 0
+        self.dst = NONE
+        self.dst2 = NONE
+        self.src0 = NONE
+        self.src1 = NONE
+        self.src2 = NONE
+        self.src3 = NONE
+        self.literal = 0  # unsigned, 32 bits
+        self.offset = 0
+        self.offset1 = 0
+        self.neg = 0  # a bit per source; neg_lo of a packed instruction
+        self.abs = 0  # a bit per source; neg_hi of a packed instruction
+        self.op_sel = 0  # a bit per source, and bit 3 for `dst`: the high half, written v0.h from gfx11 on
+        self.op_sel_hi = 0
+        self.clamp = False
+        self.omod = 0
+        self.cache = 0
+        self.addressing = 0
+        self.control = 0  # by form: `dpp_control`, `sdwa_control`, DPP8 lanes, or an opcode's own fields
+        self.pair: Instruction | None = None  # the second half of a dual-issue instruction
+
+
+def dpp_control(pattern: int, row_mask: int, bank_mask: int, bound_control: bool) -> int:
+    """Bits 8 to 31 of the DPP word, without the source modifiers."""
+    return pattern | (1 << 11 if bound_control else 0) | bank_mask << 16 | row_mask << 20
+
+
+def sdwa_control(dst_sel: int, dst_unused: int, src0_sel: int, src1_sel: int, sign_extend: int) -> int:
+    """`sign_extend` has a bit per source."""
+    return dst_sel | dst_unused << 3 | src0_sel << 5 | src1_sel << 8 | sign_extend << 11

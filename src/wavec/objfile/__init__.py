@@ -1,0 +1,1 @@
+"""Kernel descriptors, metadata and ELF code objects."""

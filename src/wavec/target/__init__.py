@@ -1,0 +1,1 @@
+"""Processors, their features, register budgets and occupancy."""
