@@ -54,6 +54,7 @@ class MetadataNode(Metadata):
 # Shared defaults that save an allocation per instruction. Assign a new list; never add to these.
 NO_ATTRIBUTES: Final = Attributes()
 NO_BLOCKS: Final[list[Block]] = []
+NO_BUNDLES: Final[list[tuple[str, int]]] = []
 NO_INDICES: Final[list[int]] = []
 NO_METADATA: Final[list[tuple[str, MetadataNode]]] = []
 
@@ -130,6 +131,17 @@ class CallSite:
         self.attributes = NO_ATTRIBUTES
         self.result_attributes = NO_ATTRIBUTES
         self.argument_attributes: list[Attributes] = []  # one per argument
+        # Operand bundles, as tags and operand counts. Their operands stand between the arguments and the callee.
+        self.bundles = NO_BUNDLES
+
+    def copy(self) -> CallSite:
+        made = CallSite()
+        made.convention = self.convention
+        made.attributes = self.attributes
+        made.result_attributes = self.result_attributes
+        made.argument_attributes = self.argument_attributes.copy()
+        made.bundles = self.bundles
+        return made
 
 
 class Instruction(Value):
