@@ -1,0 +1,133 @@
+"""Follows the implicit-argument pointer to the bytes that are read through it."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.analysis import inputs
+from wavec.ir import ops
+from wavec.ir.types import CONSTANT_SPACE, FLAT_SPACE, POINTER, STRUCT
+from wavec.ir.values import Constant, Function, Instruction, Value
+
+# Where the optional eight-byte fields lie, from AMDGPUUsage's tables of hidden arguments.
+_FIELDS_V4: Final = {
+    24: inputs.HOSTCALL_PTR,
+    32: inputs.DEFAULT_QUEUE,
+    40: inputs.COMPLETION_ACTION,
+    48: inputs.MULTIGRID_SYNC_ARG,
+}
+_FIELDS_V5: Final = {
+    80: inputs.HOSTCALL_PTR,
+    88: inputs.MULTIGRID_SYNC_ARG,
+    96: inputs.HEAP_PTR,
+    104: inputs.DEFAULT_QUEUE,
+    112: inputs.COMPLETION_ACTION,
+    200: inputs.QUEUE_PTR,
+}
+_MOST_OFFSETS: Final = 16  # of one pointer; a loop would make more without end
+
+
+def constant_offset(gep: Instruction) -> int | None:
+    """The bytes that a getelementptr adds, if all its indices are constant."""
+    offset = 0
+    outer = gep.source_type
+    for position in range(1, len(gep.operands)):
+        index = gep.operands[position]
+        if index.op != ops.CONST_INT or not isinstance(index, Constant):
+            return None
+        if position > 1 and outer.kind == STRUCT:
+            offset += outer.offsets[index.bits]
+            outer = outer.fields[index.bits]
+        else:
+            outer = outer.element if position > 1 else outer
+            offset += index.signed() * outer.size
+    return offset
+
+
+def _is_followed(value: Value) -> bool:
+    type = value.type
+    return type.kind == POINTER and (type.addrspace == CONSTANT_SPACE or type.addrspace == FLAT_SPACE)
+
+
+class HiddenArgumentReads:
+    def __init__(self, code_object_version: int) -> None:
+        self.code_object_version = code_object_version
+        self._fields = _FIELDS_V5 if code_object_version >= 5 else _FIELDS_V4
+        self._users: dict[Value, list[Instruction]] = {}
+        self._indexed: set[Function] = set()
+
+    def inputs_read(self, function: Function, pointer: Value) -> int:
+        """The optional fields that can be read through the pointer, here or in callees; all, if it escapes."""
+        self._index(function)
+        everything = self._overlapping(0, 1 << 16)
+        bits = 0
+        offsets: dict[Value, list[int]] = {}
+        pending = [(pointer, 0)]
+        while pending:
+            value, offset = pending.pop()
+            known = offsets.setdefault(value, [])
+            if offset in known:
+                continue
+            if len(known) == _MOST_OFFSETS or not _is_followed(value):
+                return everything
+            known.append(offset)
+            for user in self._users.get(value, []):
+                size = self._follow(user, value, offset, pending)
+                if size < 0:
+                    return everything
+                if size:
+                    bits |= self._overlapping(offset, size)
+        return bits
+
+    def _follow(self, user: Instruction, pointer: Value, offset: int, pending: list[tuple[Value, int]]) -> int:
+        """Queue the pointers that `user` derives. Return how many bytes it reads, or -1 if that is unknown."""
+        op = user.op
+        if op == ops.LOAD:
+            return user.type.store_size
+        if op == ops.GETELEMENTPTR:
+            step = constant_offset(user)
+            if step is None:
+                return -1
+            pending.append((user, offset + step))
+        elif op == ops.PHI or op == ops.SELECT or op == ops.BITCAST or op == ops.ADDRSPACECAST or op == ops.FREEZE:
+            pending.append((user, offset))
+        elif op == ops.STORE:
+            place = user.operands[1].op
+            return 0 if place == ops.POISON or place == ops.UNDEF else -1
+        elif op == ops.CALL:
+            return self._follow_call(user, pointer, offset, pending)
+        elif op != ops.ICMP:
+            return -1
+        return 0
+
+    def _follow_call(self, call: Instruction, pointer: Value, offset: int, pending: list[tuple[Value, int]]) -> int:
+        callee = call.callee()
+        if callee is None:
+            return -1
+        if callee.intrinsic in ("memcpy", "memcpy.inline", "memmove"):
+            length = call.operands[2]
+            return length.bits if isinstance(length, Constant) and length.op == ops.CONST_INT else -1
+        if not callee.blocks or len(callee.arguments) != len(call.operands) - 1:
+            return -1
+        self._index(callee)
+        for argument in callee.arguments:
+            if call.operands[argument.index] is pointer:
+                pending.append((argument, offset))
+        return 0
+
+    def _overlapping(self, start: int, size: int) -> int:
+        bits = 0
+        for place, field in self._fields.items():
+            if start < place + 8 and place < start + size:
+                bits |= field
+        return bits
+
+    def _index(self, function: Function) -> None:
+        if function in self._indexed:
+            return
+        self._indexed.add(function)
+        for block in function.blocks:
+            for instruction in block.instructions:
+                for operand in instruction.operands:
+                    if operand.op >= ops.ARGUMENT and _is_followed(operand):
+                        self._users.setdefault(operand, []).append(instruction)
