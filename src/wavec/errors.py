@@ -39,3 +39,11 @@ class SourceError(Error):
 
 class InternalError(Exception):
     """A broken invariant: a fault in wavec, never in its input."""
+
+
+def nearest(word: str, known: list[str]) -> str:
+    """The end of a message about an unknown word: the known ones most like it, if any are."""
+    import difflib  # slow to import, and needed only for errors
+
+    close = difflib.get_close_matches(word, known)
+    return f" (did you mean {', '.join(close)}?)" if close else ""
