@@ -6,12 +6,61 @@ from collections.abc import Callable
 from typing import Final
 
 from wavec.ir.values import Function, Module
+from wavec.passes.address_spaces import infer_address_spaces
+from wavec.passes.expand_atomics import expand_atomics
+from wavec.passes.hints import remove_hints
+from wavec.passes.inline import inline_calls
+from wavec.passes.memory_intrinsics import lower_memory_intrinsics
+from wavec.passes.normalise_cfg import normalise_cfg
 from wavec.passes.options import PassOptions
+from wavec.passes.pipeline import prepare_module
+from wavec.passes.promote_allocas import promote_allocas
+from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
+from wavec.passes.switches import lower_switches
+from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
+from wavec.passes.wide_integers import expand_wide_integers
 
-MODULE_PASSES: Final[dict[str, Callable[[Module, PassOptions], None]]] = {}
+
+def _lower_byval(module: Module, options: PassOptions) -> None:
+    for function in module.functions.copy():
+        if function.blocks:
+            copy_byval_arguments(function, module)
+    forget_byval(module)
+
+
+def _inline(module: Module, options: PassOptions) -> None:
+    _lower_byval(module, options)
+    inline_calls(module, options.opt_level)
+
+
+def _normalised(function: Function) -> Function:
+    normalise_cfg(function)
+    return function
+
+
+MODULE_PASSES: Final[dict[str, Callable[[Module, PassOptions], None]]] = {
+    "prepare": lambda module, options: prepare_module(
+        module, options.target, options.opt_level, options.atomic_strategy
+    ),
+    "resolve-aliases": lambda module, _: resolve_aliases(module),
+    "globaldce": lambda module, _: remove_unused_symbols(module),
+    "lower-byval": _lower_byval,
+    "inline": _inline,
+}
 
 # These run on each function that has a body.
-FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]]] = {}
+FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]]] = {
+    "remove-hints": lambda function, _, __: remove_hints(function),
+    "lower-memory-intrinsics": lambda function, module, _: lower_memory_intrinsics(function, module),
+    "expand-wide-integers": lambda function, module, _: expand_wide_integers(function, module),
+    "lower-switch": lambda function, _, __: lower_switches(function),
+    "normalise-cfg": lambda function, _, __: normalise_cfg(function),
+    "simplifycfg": lambda function, _, __: normalise_cfg(function, True),
+    "sroa": lambda function, _, __: promote_allocas(_normalised(function)),
+    "place-allocas": lambda function, module, _: place_allocas(_normalised(function), module),
+    "infer-address-spaces": lambda function, _, __: infer_address_spaces(_normalised(function)),
+    "atomic-expand": lambda function, module, options: expand_atomics(function, module, options.target),
+}
 
 
 def pass_names() -> list[str]:

@@ -1,0 +1,67 @@
+"""Prepares a module for the code generator. A scan of each function decides which passes run on it."""
+
+from __future__ import annotations
+
+from wavec.ir.values import Function, Module
+from wavec.passes import scan
+from wavec.passes.address_spaces import infer_address_spaces
+from wavec.passes.expand_atomics import expand_atomics
+from wavec.passes.hints import remove_hints
+from wavec.passes.inline import inline_calls
+from wavec.passes.memory_intrinsics import lower_memory_intrinsics
+from wavec.passes.normalise_cfg import normalise_cfg
+from wavec.passes.options import PassOptions
+from wavec.passes.promote_allocas import promote_allocas
+from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
+from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
+from wavec.passes.wide_integers import expand_wide_integers
+from wavec.target.machine import Target
+
+
+def prepare_module(module: Module, target: Target, opt_level: int, atomic_strategy: str) -> None:
+    """Leaves every function numbered."""
+    options = PassOptions(target, opt_level, atomic_strategy)
+    if module.aliases:
+        resolve_aliases(module)
+    remove_unused_symbols(module)
+    needs: dict[Function, int] = {}
+    has_calls = False
+    for function in module.functions.copy():
+        if function.blocks:
+            found = scan.scan(function)
+            if found & scan.HAS_BYVAL:
+                copy_byval_arguments(function, module)
+                found = scan.scan(function)
+            needs[function] = found
+            has_calls = has_calls or found & scan.HAS_CALLS != 0
+    forget_byval(module)
+    if has_calls:
+        callers = inline_calls(module, opt_level)
+        for function in callers:
+            needs[function] = scan.scan(function)
+        if callers:
+            remove_unused_symbols(module)
+    for function in module.functions.copy():
+        if function.blocks:
+            _prepare_function(function, module, options, needs[function])
+
+
+def _prepare_function(function: Function, module: Module, options: PassOptions, needs: int) -> None:
+    optimise = options.opt_level > 0
+    if needs & scan.HAS_HINTS:  # before allocas are promoted: lifetime markers look like escapes
+        remove_hints(function)
+    if needs & scan.HAS_MEMORY_INTRINSICS:  # likewise
+        lower_memory_intrinsics(function, module)
+    if needs & scan.HAS_WIDE_INTEGERS:
+        expand_wide_integers(function, module)
+    normalise_cfg(function, optimise)
+    if needs & scan.HAS_ALLOCAS:
+        promote_allocas(function)
+        place_allocas(function, module)
+    if needs & scan.HAS_FLAT_ACCESSES:  # after promotion, which frees the pointers held in allocas
+        infer_address_spaces(function)
+    if needs & (scan.HAS_ALLOCAS | scan.HAS_FLAT_ACCESSES):  # both can make branch conditions constant
+        normalise_cfg(function, optimise)
+    if needs & scan.HAS_ATOMICS:  # after inference: what is native depends on the address space
+        expand_atomics(function, module, options.target)
+        normalise_cfg(function, optimise)

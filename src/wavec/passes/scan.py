@@ -1,0 +1,64 @@
+"""One quick look at a function, to find the passes that it needs."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.ir import ops, types
+from wavec.ir.types import PTR
+from wavec.ir.values import Function, Instruction
+from wavec.passes.hints import HINTS
+from wavec.passes.memory_intrinsics import MEMORY_INTRINSICS
+from wavec.passes.stack import has_byval
+from wavec.passes.wide_integers import is_too_wide
+
+HAS_CALLS: Final = 1 << 0  # of functions with a body
+HAS_BYVAL: Final = 1 << 1
+HAS_HINTS: Final = 1 << 2
+HAS_MEMORY_INTRINSICS: Final = 1 << 3
+HAS_ALLOCAS: Final = 1 << 4
+HAS_FLAT_ACCESSES: Final = 1 << 5
+HAS_ATOMICS: Final = 1 << 6
+HAS_WIDE_INTEGERS: Final = 1 << 7
+
+
+def scan(function: Function) -> int:
+    found = 0
+    for block in function.blocks:
+        for instruction in block.instructions:
+            op = instruction.op
+            if op < ops.ALLOCA:
+                if (ops.UDIV <= op <= ops.SREM or ops.FPTOUI <= op <= ops.SITOFP) and is_too_wide(instruction):
+                    found |= HAS_WIDE_INTEGERS
+                elif op == ops.ADDRSPACECAST and instruction.operands[0].type is PTR:
+                    found |= HAS_FLAT_ACCESSES
+            elif op == ops.CALL:
+                found |= _scan_call(instruction)
+            elif op == ops.ALLOCA:
+                found |= (
+                    HAS_ALLOCAS
+                    if instruction.type.addrspace == types.PRIVATE_SPACE
+                    else HAS_ALLOCAS | HAS_FLAT_ACCESSES
+                )
+            elif op <= ops.ATOMICRMW and op != ops.FENCE:
+                if instruction.operands[1 if op == ops.STORE else 0].type is PTR:
+                    found |= HAS_FLAT_ACCESSES
+                if instruction.ordering != ops.NOT_ATOMIC:
+                    found |= HAS_ATOMICS
+    return found
+
+
+def _scan_call(call: Instruction) -> int:
+    callee = call.callee()
+    if callee is None or not callee.intrinsic:
+        found = HAS_CALLS if callee is not None and callee.blocks else 0
+        return found | HAS_BYVAL if has_byval(call) else found
+    name = callee.intrinsic
+    if name.startswith("amdgcn."):
+        return HAS_ATOMICS if "atomic" in name else HAS_FLAT_ACCESSES if name.startswith("amdgcn.is.") else 0
+    if name in HINTS:
+        return HAS_HINTS
+    if name in MEMORY_INTRINSICS:
+        is_flat = call.operands[0].type is PTR or call.operands[1].type is PTR
+        return HAS_MEMORY_INTRINSICS | HAS_FLAT_ACCESSES if is_flat else HAS_MEMORY_INTRINSICS
+    return HAS_WIDE_INTEGERS if is_too_wide(call) else 0
