@@ -25,6 +25,14 @@ LITERAL: Final = 255
 VGPR0: Final = 256
 AGPR0: Final = 512
 FLAT_SCRATCH: Final = 768  # and 769, where the generation names it as an operand
+XNACK_MASK: Final = 770  # and 771, likewise
+
+# Kinds of operand, as bits.
+TAKES_VGPR: Final = 1
+TAKES_AGPR: Final = 2
+TAKES_SGPR: Final = 4  # VCC, EXEC, M0 and the other named registers too
+TAKES_INLINE: Final = 8
+TAKES_LITERAL: Final = 16
 
 # Formats: the family that an opcode belongs to.
 PSEUDO: Final = 0  # the code generator's own; never encoded
@@ -82,6 +90,11 @@ HAS_LONG: Final = 1 << 11
 HAS_DPP: Final = 1 << 12
 HAS_SDWA: Final = 1 << 13
 SCALAR_DST: Final = 1 << 14  # a vector instruction whose `dst` is an SGPR: compares, v_readlane
+HAS_CLAMP: Final = 1 << 15
+HAS_OMOD: Final = 1 << 16
+SHOWS_E32: Final = 1 << 17  # the mnemonic of the short form ends in _e32
+SHOWS_E64: Final = 1 << 18
+TWO_ADDRESSES: Final = 1 << 19  # a DS instruction that uses `offset1`
 
 # Cache policy bits before gfx12. From gfx12 on, `cache` is TH | SCOPE << 3.
 GLC: Final = 1  # sc0 on gfx942
@@ -89,11 +102,17 @@ SLC: Final = 2  # nt
 DLC: Final = 4
 SC1: Final = 16
 
-# Buffer addressing bits.
+# Addressing bits.
 OFFEN: Final = 1
 IDXEN: Final = 2
 ADDR64: Final = 4
-TO_LDS: Final = 8
+TO_LDS: Final = 8  # a buffer load, or before gfx942 a global or scratch load, with no `dst`
+GDS: Final = 16
+TFE: Final = 32  # a buffer load that returns a status dword after its data
+
+# Bits of `control` that make DPP read inactive lanes.
+DPP_FETCH_INACTIVE: Final = 1 << 10
+DPP8_FETCH_INACTIVE: Final = 1 << 24  # above the eight 3-bit lane numbers
 
 # SDWA selectors.
 BYTE_0: Final = 0
@@ -117,6 +136,13 @@ class Opcode:
         self.dst_type = B32
         self.src_sizes: list[int] = []  # by slot, in dwords; 0 for a slot that is not used
         self.src_types: list[int] = []
+        self.dst_kinds = 0  # TAKES_ bits
+        self.src_kinds: list[int] = []  # of the long form, if any; a short `src0` that takes constants takes a literal
+        self.neg_mask = 0  # the sources that take `neg` and, unless there is a `dst2`, `abs`
+        self.op_sel_mask = 0  # the `op_sel` bits that may be set
+        self.halves = 0  # as in `op_sel`: operands that are register halves, so v0 to v127 in the short form
+        self.dual_number = -1  # in VOPD; from 16 up only as the second half
+        self.immediate = ""  # of a scalar instruction, how `offset` is spelled: "hex", "decimal", "hwreg" ...
 
 
 class Instruction:
@@ -131,6 +157,17 @@ class Instruction:
     MUBUF, MTBUF: `src0` vector address, `src1` data, `src2` resource, `src3` scalar offset.
     An atomic that returns nothing has no `dst`. Memory offsets are in bytes, but those of two-address DS
     instructions count elements.
+
+    An ALU opcode lists only the sources that it has; a memory opcode lists all four slots. From gfx10 on v_cmpx
+    has no `dst`. `src3` of a buffer instruction may be NONE for zero. A returning buffer atomic has `dst` equal to
+    `src1`. A scalar store's data is `src2`. s_setreg_imm32_b32 has a LITERAL `src0`. The message of s_sendmsg_rtn
+    and the mode of s_set_gpr_idx_on are `offset`. The literal of an F64 operand is its high half.
+    A packed instruction reads its high halves only if `op_sel_hi` says so: 7 is the plain case. The sources of
+    v_fma_mix are typed F16 but are F32 where `op_sel_hi` is clear; `neg` and `abs` keep their plain meaning there.
+    `op_sel` holds the hardware's bits where they mean something else: FI and BOUND_CTRL of v_permlane16, the
+    byte selectors of fp8 conversions. An opcode's own fields in `control`: `matrix_control` for MFMA, the truth
+    table of v_bitop3, the format of MTBUF, the length of s_prefetch. The `pair` of a scaled MFMA is its
+    v_mfma_ld_scale_b32.
     """
 
     def __init__(self, op: Opcode) -> None:
@@ -165,3 +202,8 @@ def dpp_control(pattern: int, row_mask: int, bank_mask: int, bound_control: bool
 def sdwa_control(dst_sel: int, dst_unused: int, src0_sel: int, src1_sel: int, sign_extend: int) -> int:
     """`sign_extend` has a bit per source."""
     return dst_sel | dst_unused << 3 | src0_sel << 5 | src1_sel << 8 | sign_extend << 11
+
+
+def matrix_control(cbsz: int, abid: int, blgp: int) -> int:
+    """For the f8f6f4 opcodes `cbsz` and `blgp` are the formats of A and B; for f64 on gfx942 `blgp` negates."""
+    return cbsz | abid << 3 | blgp << 7

@@ -1,0 +1,76 @@
+"""The registers that an instruction's operand slots cover. Slots 0 to 3 are the sources."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.isa.instruction import (
+    ADDR64,
+    FLAT,
+    GLOBAL,
+    IDXEN,
+    MATRIX,
+    MUBUF,
+    NONE,
+    OFFEN,
+    TFE,
+    VOP3P,
+    Instruction,
+)
+
+DST: Final = 4
+DST2: Final = 5
+SLOTS: Final = 6
+
+_SCALED_SIZES: Final = [8, 8, 6, 6, 4, 0, 0, 0]  # of an f8f6f4 operand, by format: fp8, bf8, fp6, bf6, fp4
+
+
+def operand_code(inst: Instruction, slot: int) -> int:
+    if slot < 2:
+        return inst.src0 if slot == 0 else inst.src1
+    if slot < DST:
+        return inst.src2 if slot == 2 else inst.src3
+    return inst.dst if slot == DST else inst.dst2
+
+
+def set_operand(inst: Instruction, slot: int, code: int) -> None:
+    if slot == 0:
+        inst.src0 = code
+    elif slot == 1:
+        inst.src1 = code
+    elif slot == 2:
+        inst.src2 = code
+    elif slot == 3:
+        inst.src3 = code
+    elif slot == DST:
+        inst.dst = code
+    else:
+        inst.dst2 = code
+
+
+def operand_size(inst: Instruction, slot: int) -> int:
+    """The dwords read or written through the slot; 0 if it holds NONE. A constant has its operand's size."""
+    return 0 if operand_code(inst, slot) == NONE else slot_size(inst, slot)
+
+
+def slot_size(inst: Instruction, slot: int) -> int:
+    """The dwords that the slot covers once it is filled, given `addressing`, `control` and a scalar address."""
+    op = inst.op
+    if slot == DST:
+        return op.dst_size + 1 if inst.addressing & TFE else op.dst_size
+    if slot == DST2:
+        return op.dst2_size
+    if slot >= len(op.src_sizes):
+        return 0
+    size = op.src_sizes[slot]
+    format = op.format
+    if format < VOP3P or size == 0:
+        return size
+    if slot == 0 and format == GLOBAL:
+        return 2 if inst.src2 == NONE else 1
+    if slot == 0 and MUBUF <= format < FLAT:
+        addressing = inst.addressing
+        return 2 if addressing & ADDR64 else (1 if addressing & OFFEN else 0) + (1 if addressing & IDXEN else 0)
+    if size == 8 and slot < 2 and op.flags & MATRIX and op.name.endswith("f8f6f4"):
+        return _SCALED_SIZES[(inst.control if slot == 0 else inst.control >> 7) & 7]
+    return size
