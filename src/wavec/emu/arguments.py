@@ -1,0 +1,99 @@
+"""Checks a launch's arguments against the kernel's metadata, and lays them out in the kernarg segment."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from wavec.emu.arrays import junk
+from wavec.emu.faults import LaunchError
+from wavec.emu.memory import GlobalMemory
+from wavec.objfile.loader import Kernel
+
+Parameter = dict[str, Any]
+
+
+def parameters(kernel: Kernel) -> list[Parameter]:
+    """The metadata of the arguments that the caller gives."""
+    return [entry for entry in kernel.metadata.get(".args", []) if not entry[".value_kind"].startswith("hidden_")]
+
+
+def label(index: int, parameter: Parameter) -> str:
+    return f"argument {index} ({parameter['.name']})" if ".name" in parameter else f"argument {index}"
+
+
+def check_count(kernel: Kernel, given: int) -> None:
+    wanted = parameters(kernel)
+    if given != len(wanted):
+        kinds = ["buffer" if p[".value_kind"] == "global_buffer" else f"{p['.size']}-byte value" for p in wanted]
+        listed = ", ".join(f"{p['.name']}: {kind}" if ".name" in p else kind for p, kind in zip(wanted, kinds))
+        raise LaunchError(f"kernel {kernel.name} takes {len(wanted)} arguments ({listed}), but got {given}")
+
+
+class Kernarg:
+    """The kernarg segment of one launch."""
+
+    def __init__(self, kernel: Kernel, args: Sequence[object], dynamic_lds: int, memory: GlobalMemory) -> None:
+        check_count(kernel, len(args))
+        self.entries: list[Parameter] = kernel.metadata.get(".args", [])
+        descriptor, size = kernel.descriptor, kernel.metadata[".kernarg_segment_size"]
+        if not 0 <= size < 1 << 24 or not all(
+            0 <= e[".offset"] <= e[".offset"] + e[".size"] <= size for e in self.entries
+        ):
+            raise LaunchError(f"the arguments of {kernel.name} do not fit its kernarg segment; compile it again")
+        # Compilers count on the runtime's padding when they merge the loads of arguments.
+        padded = max(size // 4 + 16, descriptor.preload_offset + descriptor.preload_length)
+        self.data = junk(padded).view(np.uint8)
+        self.lds_size = descriptor.lds_size + dynamic_lds
+        self._memory = memory
+        for index, (parameter, value) in enumerate(zip(parameters(kernel), args)):
+            self._put(parameter, self._encode(label(index, parameter), parameter, value))
+
+    def fill_hidden(self, values: dict[str, int]) -> None:
+        """Those not in `values` are 0: no offset, no remainder, no host services."""
+        for entry in self.entries:
+            if entry[".value_kind"].startswith("hidden_"):
+                value = values.get(entry[".value_kind"].removeprefix("hidden_"), 0)
+                self._put(entry, (value % 256 ** entry[".size"]).to_bytes(entry[".size"], "little"))
+
+    def _put(self, entry: Parameter, data: bytes) -> None:
+        self.data[entry[".offset"] : entry[".offset"] + len(data)] = np.frombuffer(data, np.uint8)
+
+    def _encode(self, name: str, parameter: Parameter, value: object) -> bytes:
+        kind, size = parameter[".value_kind"], parameter[".size"]
+        if kind == "dynamic_shared_pointer":
+            if not isinstance(value, int | np.integer) or value < 0:
+                raise LaunchError(f"{name} points to LDS; pass the number of bytes that it needs")
+            start = self.lds_size + -self.lds_size % max(parameter.get(".pointee_align", 1), 1)
+            self.lds_size = start + int(value)
+            return (start % 256**size).to_bytes(size, "little")
+        if kind == "global_buffer" and not isinstance(value, bytes | bytearray):
+            return (self._address(name, value) % 256**size).to_bytes(size, "little")
+        if not isinstance(value, np.generic | bytes | bytearray):
+            raise LaunchError(
+                f"{name} is a {size}-byte value, but got {_describe(value)}; "
+                "pass a NumPy scalar of the right type, such as np.int32(1) or np.float32(1), or bytes"
+            )
+        data = value.tobytes() if isinstance(value, np.generic) else bytes(value)
+        if len(data) != size:
+            raise LaunchError(f"{name} has {size} bytes, but got {_describe(value)}, which has {len(data)}")
+        return data
+
+    def _address(self, name: str, value: object) -> int:
+        if value is None:
+            return 0
+        if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+            raise LaunchError(
+                f"{name} is a pointer, but got {_describe(value)}; pass a NumPy array of numbers, or None"
+            )
+        if not (value.flags.c_contiguous or value.flags.f_contiguous):
+            raise LaunchError(f"{name} is not contiguous in memory; pass np.ascontiguousarray of it")
+        return self._memory.add(name, np.asarray(value).ravel("K").view(np.uint8))
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return f"an array of {value.dtype}"
+    return "None" if value is None else f"a value of type {type(value).__name__}"
