@@ -51,7 +51,7 @@ from wavec.isa.instruction import (
     matrix_control,
     sdwa_control,
 )
-from wavec.isa.operands import DST, set_operand, slot_size
+from wavec.isa.operands import DST, is_prefetch, set_operand, slot_size
 from wavec.isa.table import InstructionSet
 
 
@@ -313,7 +313,7 @@ def _decode_scalar_memory(isa: InstructionSet, inst: Instruction, first: int, se
     _set_source(isa, inst, 0, (first >> (9 if generation <= 7 else 0) & 63) << 1)
     if not inst.op.src_sizes[1]:
         return
-    if "prefetch" in inst.op.name:
+    if is_prefetch(inst.op):
         inst.control = data
     if generation <= 7:
         if first & 256 or first & 255 == LITERAL:

@@ -26,7 +26,7 @@ from wavec.isa.instruction import (
     TWO_ADDRESSES,
     Instruction,
 )
-from wavec.isa.operands import DST, operand_code, slot_size
+from wavec.isa.operands import DST, is_prefetch, operand_code, slot_size
 from wavec.isa.table import InstructionSet, offset_field
 
 
@@ -99,7 +99,7 @@ def _encode_scalar_memory(isa: InstructionSet, inst: Instruction, first: int, ou
     op = inst.op
     generation = isa.generation
     data = _register(isa, inst, DST) | _register(isa, inst, 2)
-    if op.name.endswith(("_data", "_inst", "_pc_rel")):
+    if inst.control and is_prefetch(op):
         data = inst.control & 127
     base = _register(isa, inst, 0) >> 1
     offset = inst.offset
@@ -150,7 +150,7 @@ def _encode_flat(isa: InstructionSet, inst: Instruction, first: int, second: int
     scratch = op.format == SCRATCH
     has_address, has_base = inst.src0 != NONE, inst.src2 != NONE
     if scratch and has_address == has_base and generation < 11 and not isa.scoped_cache:
-        if has_base or not isa.has("global_atomic_csub"):
+        if has_base or not isa.second_rdna:
             refuse(isa, inst, "it takes exactly one of a vector and a scalar address")
     address = _register(isa, inst, 0) if has_address or not scratch else 0
     if has_base:

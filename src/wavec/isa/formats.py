@@ -25,9 +25,26 @@ from wavec.isa.instruction import (
     VOPC,
 )
 
-FORMAT_NAMES: Final = (
-    "PSEUDO SOP1 SOP2 SOPK SOPC SOPP SMEM VOP1 VOP2 VOPC VOP3 VOP3P DS MUBUF MTBUF FLAT GLOBAL SCRATCH"
-).split()
+FORMAT_NAMES: Final = [
+    "PSEUDO",
+    "SOP1",
+    "SOP2",
+    "SOPK",
+    "SOPC",
+    "SOPP",
+    "SMEM",
+    "VOP1",
+    "VOP2",
+    "VOPC",
+    "VOP3",
+    "VOP3P",
+    "DS",
+    "MUBUF",
+    "MTBUF",
+    "FLAT",
+    "GLOBAL",
+    "SCRATCH",
+]
 VOPD_PREFIX: Final = 0xC8000000
 
 # Values of a short `src0` that announce a second word.

@@ -13,9 +13,12 @@ from wavec.isa.instruction import (
     MUBUF,
     NONE,
     OFFEN,
+    SMEM,
     TFE,
     VOP3P,
+    VOPC,
     Instruction,
+    Opcode,
 )
 
 DST: Final = 4
@@ -74,3 +77,12 @@ def slot_size(inst: Instruction, slot: int) -> int:
     if size == 8 and slot < 2 and op.flags & MATRIX and op.name.endswith("f8f6f4"):
         return _SCALED_SIZES[(inst.control if slot == 0 else inst.control >> 7) & 7]
     return size
+
+
+def is_prefetch(op: Opcode) -> bool:
+    return op.format == SMEM and "prefetch" in op.name
+
+
+def has_sdwa_dst(op: Opcode) -> bool:
+    """Whether the SDWA form can write part of `dst`."""
+    return op.format != VOPC and op.dst_size != 0 and not op.name.endswith("8")

@@ -48,12 +48,30 @@ CODES: Final = XNACK_MASK + 2
 FAMILIES: Final = {6: "gfx6", 7: "gfx6", 8: "gfx8", 9: "gfx8", 10: "gfx10", 11: "gfx11", 12: "gfx12"}
 
 # In the order of the constants in `instruction.py`.
-_TYPES: Final = "b32 b16 b64 f16 f32 f64 bf16 pb16 pf16 pbf16 pf32 mask".split()
+_TYPES: Final = ["b32", "b16", "b64", "f16", "f32", "f64", "bf16", "pb16", "pf16", "pbf16", "pf32", "mask"]
 _KINDS: Final = "vaskl"
-_FLAGS: Final = (
-    "reads_scc writes_scc reads_vcc writes_exec reads_m0 reads_dst loads stores branch transcendental matrix "
-    "has_long has_dpp has_sdwa scalar_dst has_clamp has_omod shows_e32 shows_e64 two_addresses"
-).split()
+_FLAGS: Final = [
+    "reads_scc",
+    "writes_scc",
+    "reads_vcc",
+    "writes_exec",
+    "reads_m0",
+    "reads_dst",
+    "loads",
+    "stores",
+    "branch",
+    "transcendental",
+    "matrix",
+    "has_long",
+    "has_dpp",
+    "has_sdwa",
+    "scalar_dst",
+    "has_clamp",
+    "has_omod",
+    "shows_e32",
+    "shows_e64",
+    "two_addresses",
+]
 
 
 def read_table(family: str) -> list[list[str]]:
@@ -83,6 +101,7 @@ class InstructionSet:
         self.unified_registers = "v_pk_add_f32" in self._rows  # even-aligned tuples, and memory data in AGPRs
         self.scoped_cache = "buffer_inv" in self._rows  # sc0, sc1 and nt
         self.scalar_dpp_source = "s_add_f32" in self._rows  # as `src1` of the long form
+        self.second_rdna = "global_atomic_csub" in self._rows  # gfx10.3 and later
         self.constant_bus = 2 if generation >= 10 else 1  # scalar values that one vector instruction can read
         self.sgprs = 106 if generation >= 10 else 102 if generation >= 8 else 104
         self.layouts = layouts(generation)
@@ -234,7 +253,7 @@ def offset_field(isa: InstructionSet, format: int) -> tuple[int, int]:
 def offset_range(isa: InstructionSet, format: int) -> tuple[int, int]:
     """The least and greatest offset that is safe to use, in bytes. Before gfx8 an SMEM offset is whole dwords."""
     least, greatest = offset_field(isa, format)
-    if format == FLAT and isa.generation == 10 and not isa.has("global_atomic_csub"):
+    if format == FLAT and isa.generation == 10 and not isa.second_rdna:
         return 0, 0  # gfx10.1 ignores the offset when the address is a global one
     # A scalar load's offsets must not add up to less than zero, and gfx9 and gfx10 fault on negative scratch offsets.
     return 0 if format == SMEM or format == SCRATCH else least, greatest
