@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from wavec.errors import SourceError
 from wavec.ir import ops, types
+from wavec.ir.intrinsics import apply_attributes
+from wavec.ir.intrinsics import mangle_type as mangle_type
 from wavec.ir.types import I1, I8, I32, VOID, Type, function_type, pointer_type, struct_type, vector_type
 from wavec.ir.values import (
     NO_ATTRIBUTES,
@@ -70,14 +73,28 @@ def splat(element: Value, count: int) -> Constant:
     return aggregate(vector_type(element.type, count), [element] * count)
 
 
+def byte_string(data: bytes) -> Constant:
+    made = Constant(ops.CONST_BYTES, types.array_type(I8, len(data)))
+    made.data = data
+    return made
+
+
+def other_constant(type: Type, text: str) -> Constant:
+    made = Constant(ops.CONST_OTHER, type)
+    made.data = text.encode()
+    return made
+
+
 def with_element(shape: Type, element: Type) -> Type:
     """`element`, or a vector of it as long as `shape` if that is a vector."""
     return vector_type(element, shape.count) if shape.kind == types.VECTOR else element
 
 
 def member_type(type: Type, indices: list[int]) -> Type:
-    """The type that `extractvalue` finds at these indices."""
+    """The type that `extractvalue` finds at these indices; void if they name no member."""
     for index in indices:
+        if not 0 <= index < (type.count if type.kind == types.ARRAY else len(type.fields)):
+            return VOID
         type = type.fields[index] if type.kind == types.STRUCT else type.element
     return type
 
@@ -85,25 +102,42 @@ def member_type(type: Type, indices: list[int]) -> Type:
 def gep_type(operands: list[Value]) -> Type:
     """The result of a getelementptr: a vector of pointers if any operand is a vector."""
     for operand in operands:
-        if operand.type.kind == types.VECTOR:
+        if operand.type.kind == types.VECTOR and operands[0].type.element.kind == types.POINTER:
             return vector_type(operands[0].type.element, operand.type.count)
     return operands[0].type
 
 
-def mangle_type(type: Type) -> str:
-    """The type as it is spelled in the name of an overloaded intrinsic: i32, v2f16, p1."""
-    kind = type.kind
-    if kind == types.INTEGER:
-        return f"i{type.bits}"
-    if kind == types.FLOAT:
-        return "bf16" if type is types.BFLOAT else "ppcf128" if type is types.PPC_FP128 else f"f{type.bits}"
-    if kind == types.POINTER:
-        return f"p{type.addrspace}"
-    if kind == types.VECTOR or kind == types.ARRAY:
-        return f"{'v' if kind == types.VECTOR else 'a'}{type.count}{mangle_type(type.element)}"
-    if kind == types.STRUCT:
-        return f"s_{type.name}s" if type.name else f"sl_{''.join([mangle_type(field) for field in type.fields])}s"
-    return "isVoid" if type is VOID else type.name
+def result_type(op: int, operands: list[Value]) -> Type:
+    """The type of an operation that is not a cast, a shuffle or a member access and does not touch memory."""
+    if op == ops.GETELEMENTPTR:
+        return gep_type(operands)
+    if op == ops.ICMP or op == ops.FCMP:
+        return with_element(operands[0].type, I1)
+    if op == ops.EXTRACTELEMENT:
+        return operands[0].type.element
+    return operands[-1 if op == ops.SELECT else 0].type
+
+
+def shuffle_by_constant(operands: list[Value], mask: Value, position: int) -> Instruction:
+    """The shufflevector whose mask is a vector constant, as files have it."""
+    problem = "shufflevector takes two vectors and a constant vector of i32"
+    vector = operands[0].type
+    if vector.kind != types.VECTOR or mask.type.kind != types.VECTOR or mask.type.element is not I32:
+        raise SourceError(problem, position)
+    made = Instruction(ops.SHUFFLEVECTOR, vector_type(vector.element, mask.type.count), operands)
+    elements = mask.elements if isinstance(mask, Constant) else None
+    indices: list[int] = []
+    for element in elements or [mask]:
+        if not isinstance(element, Constant):
+            raise SourceError(problem, position)
+        indices.append(element.bits if element.op <= ops.CONST_ZERO else -1)
+    made.indices = indices if elements else indices * mask.type.count
+    return made
+
+
+def unnamed_symbol(number: int) -> str:
+    """The name that stands in for a numbered global's."""
+    return f"__unnamed_{number + 1}"
 
 
 def intrinsic_symbol(name: str, overloads: list[Type]) -> str:
@@ -124,6 +158,7 @@ def declare_intrinsic(module: Module, name: str, result: Type, parameters: list[
         if function.name == name:
             return function
     declared = new_function(name, function_type(result, parameters))
+    apply_attributes(declared)
     module.functions.append(declared)
     return declared
 

@@ -87,6 +87,13 @@ CALL: Final = 96
 VA_ARG: Final = 97
 OTHER_INSTRUCTION: Final = 98
 
+# Which OTHER_TERMINATOR or OTHER_INSTRUCTION, in `Instruction.predicate`.
+INVOKE: Final = 0
+CALLBR: Final = 1
+INDIRECTBR: Final = 2
+RESUME: Final = 3
+LANDINGPAD: Final = 4
+
 # fcmp predicates are sets of outcomes: 1 equal, 2 greater, 4 less, 8 unordered.
 FCMP_FALSE: Final = 0
 OEQ: Final = 1
@@ -170,4 +177,5 @@ WEAK: Final = 1 << 16
 TAIL: Final = 1 << 17
 MUSTTAIL: Final = 1 << 18
 NOTAIL: Final = 1 << 19
+CLEANUP: Final = 1 << 20
 FAST: Final = NNAN | NINF | NSZ | ARCP | CONTRACT | AFN | REASSOC

@@ -46,6 +46,9 @@ class Type:
         self.packed = False
         self.vararg = False
         self.opaque = False  # a named struct with no body
+        self.sized = kind != VOID_KIND and kind != FUNCTION and kind != OTHER  # whether memory can hold it
+        self.depth = 0  # of nested arrays and structs
+        self.members = 1  # of an aggregate, at every depth, and itself
         self.store_size = (bits + 7) >> 3  # bytes that a store writes
         self.align = 1
         self.size = self.store_size  # bytes between array elements
@@ -62,7 +65,12 @@ class Type:
         self.offsets = []
         end = 0
         align = 1
+        self.sized = True
+        self.depth = 1
         for field in fields:
+            self.sized = self.sized and field.sized
+            self.depth = max(self.depth, field.depth + 1)
+            self.members += field.members
             if not packed:
                 end = align_up(end, field.align)
                 align = max(align, field.align)
@@ -125,6 +133,9 @@ def array_type(element: Type, count: int) -> Type:
     made = Type(ARRAY)
     made.element = element
     made.count = count
+    made.sized = element.sized
+    made.depth = element.depth + 1
+    made.members += element.members * count
     made.store_size = element.size * count
     made.set_alignment(element.align)
     return made
@@ -133,6 +144,23 @@ def array_type(element: Type, count: int) -> Type:
 def struct_type(fields: list[Type], packed: bool = False) -> Type:
     made = Type(STRUCT)
     made.set_fields(fields, packed)
+    return made
+
+
+def opaque_struct(name: str) -> Type:
+    """A named struct that `set_fields` can give a body."""
+    made = Type(STRUCT, 0, name)
+    made.opaque = True
+    made.sized = False
+    return made
+
+
+def target_type(text: str) -> Type:
+    made = Type(OTHER, 0, text)
+    if text.startswith('target("amdgcn.named.barrier"'):
+        made.sized = True
+        made.store_size = 16
+        made.set_alignment(16)
     return made
 
 
@@ -158,6 +186,13 @@ def same_type(a: Type, b: Type) -> bool:
             return False
         return all(same_type(field, b.fields[i]) for i, field in enumerate(a.fields))
     return a.kind == OTHER
+
+
+def takes_fast_math(type: Type) -> bool:
+    """Whether an instruction that gives this type may carry fast-math flags."""
+    while type.kind == ARRAY:
+        type = type.element
+    return (type.fields[0] if type.kind == STRUCT and type.fields else type).element.kind == FLOAT
 
 
 VOID: Final = Type(VOID_KIND, name="void")

@@ -43,12 +43,24 @@ class MetadataValue(Metadata):
 
 
 class MetadataNode(Metadata):
-    """A tuple `!{...}`, or with `kind` set a specialised node such as `!DILocation(...)`."""
+    """A tuple `!{...}`, or with `kind` set a specialised node such as `!DILocation(...)`.
+
+    A specialised node keeps its fields as `text`, and in `operands` the node that each `!N` there stands for.
+    """
 
     def __init__(self) -> None:
         self.kind = ""
+        self.text = ""
         self.distinct = False
         self.operands: list[Metadata | None] = []
+
+
+class DebugRecord:
+    """`#dbg_value(...)` and its kin."""
+
+    def __init__(self, kind: str, operands: list[Metadata | None]) -> None:
+        self.kind = kind
+        self.operands = operands
 
 
 # Shared defaults that save an allocation per instruction. Assign a new list; never add to these.
@@ -85,7 +97,7 @@ class Constant(Value):
         super().__init__(op, type)
         self.bits = bits  # unsigned; a float's own bit pattern
         self.elements: list[Value] | None = None  # of a CONST_AGGREGATE
-        self.data = b""  # of a CONST_BYTES
+        self.data = b""  # of a CONST_BYTES; the text of a CONST_OTHER
 
     def signed(self) -> int:
         width = self.type.bits
@@ -204,6 +216,12 @@ class GlobalValue(Value):
         self.attributes = NO_ATTRIBUTES
         self.metadata = NO_METADATA
         self.position = -1
+        self.numbered = False  # written `@0`; `name` is then one made up for its symbol
+        self.dso_local = False
+        self.unnamed_addr = ""  # or "unnamed_addr", "local_unnamed_addr"
+        self.comdat = ""
+        self.storage = ""  # "dllexport", "thread_local(initialexec)" ..., carried as text
+        self.properties: list[str] = []  # `partition "p"`, `code_model "small"`, `gc "g"` ..., carried as text
 
     def is_local(self) -> bool:
         return self.linkage in ("internal", "private")
@@ -221,6 +239,7 @@ class GlobalAlias(GlobalValue):
     def __init__(self, name: str, value_type: Type, aliasee: Value) -> None:
         super().__init__(ops.GLOBAL_ALIAS, name, value_type, aliasee.type.addrspace)
         self.aliasee = aliasee
+        self.ifunc = False
 
 
 class Function(GlobalValue):
@@ -233,6 +252,8 @@ class Function(GlobalValue):
         self.arguments: list[Argument] = []
         self.blocks: list[Block] = []
         self.intrinsic = intrinsic_name(name)
+        self.header_constants: dict[str, Value] = {}  # "prefix", "prologue", "personality"
+        self.debug_records: dict[Instruction, list[DebugRecord]] = {}  # by the instruction that they precede
 
     def is_kernel(self) -> bool:
         return self.convention in ("amdgpu_kernel", "spir_kernel")
@@ -289,8 +310,15 @@ class Module:
     def __init__(self) -> None:
         self.source_filename = ""
         self.triple = ""
+        self.processor = ""  # named by a triple such as "amdgpu9.42-amd-amdhsa", which is read as "amdgcn-amd-amdhsa"
         self.datalayout = ""
+        self.assembly: list[str] = []  # the lines of `module asm`
+        self.structs: list[Type] = []  # the named ones
+        self.comdats: dict[str, str] = {}  # selection kinds by name
         self.variables: list[GlobalVariable] = []
         self.aliases: list[GlobalAlias] = []
         self.functions: list[Function] = []
         self.named_metadata: dict[str, list[MetadataNode]] = {}
+        # Notes of the reader, which spare the upgrade and the verifier a search.
+        self.expressions: list[Instruction] = []  # those of the constant expressions that were read
+        self.has_flat_allocas = False

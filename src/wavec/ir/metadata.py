@@ -1,0 +1,114 @@
+"""Questions about metadata: integers, module flags, the fields of debug nodes, and source locations."""
+
+from __future__ import annotations
+
+from wavec.ir import ops
+from wavec.ir.lexer import unescape
+from wavec.ir.types import I32
+from wavec.ir.values import (
+    Constant,
+    Instruction,
+    Metadata,
+    MetadataNode,
+    MetadataString,
+    MetadataValue,
+    Module,
+    find_metadata,
+)
+
+
+def integer_node(numbers: list[int]) -> MetadataNode:
+    """`!{i32 ..., i32 ...}`."""
+    made = MetadataNode()
+    made.operands = [MetadataValue(Constant(ops.CONST_INT, I32, number & 0xFFFFFFFF)) for number in numbers]
+    return made
+
+
+def metadata_integer(metadata: Metadata | None) -> int | None:
+    """The unsigned value of an integer constant."""
+    if isinstance(metadata, MetadataValue):
+        value = metadata.value
+        if value.op == ops.CONST_INT and isinstance(value, Constant):
+            return value.bits
+    return None
+
+
+def module_flag(module: Module, name: str) -> int | None:
+    """The value of an integer entry in `!llvm.module.flags`."""
+    for flag in module.named_metadata.get("llvm.module.flags", []):
+        if len(flag.operands) == 3:
+            key = flag.operands[1]
+            if isinstance(key, MetadataString) and key.text == name:
+                return metadata_integer(flag.operands[2])
+    return None
+
+
+def split_at_references(text: str) -> list[str]:
+    """The pieces of a specialised node's text before, between and after its `!N`."""
+    pieces = [""]
+    for index, part in enumerate(text.split('"')):
+        if index & 1:
+            pieces[-1] += f'"{part}"'
+            continue
+        runs = part.split("!")
+        pieces[-1] += runs[0]
+        for run in runs[1:]:
+            if run[:1].isdigit():
+                pieces.append(run.lstrip("0123456789"))
+            else:
+                pieces[-1] += "!" + run
+    return pieces
+
+
+def _find_field(node: MetadataNode, name: str) -> int:
+    """Where the field's value starts in the node's text, or -1."""
+    text = node.text
+    at = text.find(name + ":")
+    while at > 0 and (text[at - 1].isalnum() or _is_nested(text[:at])):
+        at = text.find(name + ":", at + 1)
+    return at if at < 0 else at + len(name) + 1
+
+
+def _is_nested(before: str) -> bool:
+    """Whether this text ends inside a string or a node that is written in place."""
+    parts = before.split('"')
+    outside = "".join(parts[::2])
+    return len(parts) % 2 == 0 or outside.count("(") > outside.count(")")
+
+
+def integer_field(node: MetadataNode, name: str) -> int:
+    """A field such as `line`; 0 if it is absent."""
+    at = _find_field(node, name)
+    digits = node.text[at:].partition(",")[0].strip()
+    return int(digits) if at >= 0 and digits.isdecimal() and len(digits) < 30 else 0
+
+
+def string_field(node: MetadataNode, name: str) -> str:
+    at = _find_field(node, name)
+    parts = node.text[at:].split('"', 2)
+    if at < 0 or len(parts) < 3 or parts[0].strip():
+        return ""
+    return unescape(parts[1].encode()).decode(errors="replace")
+
+
+def node_field(node: MetadataNode, name: str) -> MetadataNode | None:
+    at = _find_field(node, name)
+    value = node.text[at:].lstrip()
+    if at < 0 or not value.startswith("!") or not value[1:2].isdigit():
+        return None
+    found = node.operands[len(split_at_references(node.text[:at])) - 1]
+    return found if isinstance(found, MetadataNode) else None
+
+
+def debug_location(instruction: Instruction) -> tuple[str, int, int] | None:
+    """The file, line and column that the instruction's `!dbg` names."""
+    location = find_metadata(instruction.metadata, "dbg")
+    if location is None or location.kind != "DILocation":
+        return None
+    scope = node_field(location, "scope")
+    file = None if scope is None else node_field(scope, "file")
+    name = "" if file is None else string_field(file, "filename")
+    directory = "" if file is None else string_field(file, "directory")
+    if directory and not name.startswith("/"):
+        name = f"{directory.rstrip('/')}/{name}"
+    return name, integer_field(location, "line"), integer_field(location, "column")
