@@ -69,10 +69,7 @@ def inline_code(isa: InstructionSet, bits: int, operand_type: int) -> int:
 def inline_bits(isa: InstructionSet, code: int, operand_type: int) -> int:
     """The unsigned bits that an inline constant gives. A B16 operand reads the low half of an F32 constant."""
     width = constant_width(isa, operand_type)
-    if code >= INLINE_HALF:
-        value = _floats(operand_type, width)[code - INLINE_HALF]
-    else:
-        value = inline_integer(code)
+    value = _floats(operand_type, width)[code - INLINE_HALF] if code >= INLINE_HALF else inline_integer(code)
     return value & (1 << width) - 1
 
 

@@ -149,9 +149,9 @@ def _encode_flat(isa: InstructionSet, inst: Instruction, first: int, second: int
     generation = isa.generation
     scratch = op.format == SCRATCH
     has_address, has_base = inst.src0 != NONE, inst.src2 != NONE
-    if scratch and has_address == has_base and generation < 11 and not isa.scoped_cache:
-        if has_base or not isa.second_rdna:
-            refuse(isa, inst, "it takes exactly one of a vector and a scalar address")
+    free_choice = generation >= 11 or isa.scoped_cache or (isa.second_rdna and not has_base)
+    if scratch and has_address == has_base and not free_choice:
+        refuse(isa, inst, "it takes exactly one of a vector and a scalar address")
     address = _register(isa, inst, 0) if has_address or not scratch else 0
     if has_base:
         base = _register(isa, inst, 2)

@@ -25,26 +25,9 @@ from wavec.isa.instruction import (
     VOPC,
 )
 
-FORMAT_NAMES: Final = [
-    "PSEUDO",
-    "SOP1",
-    "SOP2",
-    "SOPK",
-    "SOPC",
-    "SOPP",
-    "SMEM",
-    "VOP1",
-    "VOP2",
-    "VOPC",
-    "VOP3",
-    "VOP3P",
-    "DS",
-    "MUBUF",
-    "MTBUF",
-    "FLAT",
-    "GLOBAL",
-    "SCRATCH",
-]
+FORMAT_NAMES: Final = (
+    "PSEUDO SOP1 SOP2 SOPK SOPC SOPP SMEM VOP1 VOP2 VOPC VOP3 VOP3P DS MUBUF MTBUF FLAT GLOBAL SCRATCH"
+).split()
 VOPD_PREFIX: Final = 0xC8000000
 
 # Values of a short `src0` that announce a second word.

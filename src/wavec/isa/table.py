@@ -50,28 +50,10 @@ FAMILIES: Final = {6: "gfx6", 7: "gfx6", 8: "gfx8", 9: "gfx8", 10: "gfx10", 11: 
 # In the order of the constants in `instruction.py`.
 _TYPES: Final = ["b32", "b16", "b64", "f16", "f32", "f64", "bf16", "pb16", "pf16", "pbf16", "pf32", "mask"]
 _KINDS: Final = "vaskl"
-_FLAGS: Final = [
-    "reads_scc",
-    "writes_scc",
-    "reads_vcc",
-    "writes_exec",
-    "reads_m0",
-    "reads_dst",
-    "loads",
-    "stores",
-    "branch",
-    "transcendental",
-    "matrix",
-    "has_long",
-    "has_dpp",
-    "has_sdwa",
-    "scalar_dst",
-    "has_clamp",
-    "has_omod",
-    "shows_e32",
-    "shows_e64",
-    "two_addresses",
-]
+_FLAGS: Final = (
+    "reads_scc writes_scc reads_vcc writes_exec reads_m0 reads_dst loads stores branch transcendental matrix "
+    "has_long has_dpp has_sdwa scalar_dst has_clamp has_omod shows_e32 shows_e64 two_addresses"
+).split()
 
 
 def read_table(family: str) -> list[list[str]]:

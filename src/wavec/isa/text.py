@@ -219,7 +219,7 @@ def op_sel_sources(op: Opcode) -> int:
 def _op_sel_text(isa: InstructionSet, inst: Instruction) -> str:
     op = inst.op
     bits = inst.op_sel
-    if bits == 0 or (op.format < VOP3 and not inst.form & LONG):
+    if bits == 0 or (op.format < VOP3 and not inst.form & LONG) or op.name == "v_cndmask_b16":
         return ""
     if op.name.endswith("_swap_b32"):
         return (" bound_ctrl:1" if bits & 2 else "") + (" fi:1" if bits & 1 else "")
