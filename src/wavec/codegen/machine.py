@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i64
+
 from wavec.codegen.context import FunctionContext
 from wavec.ir.values import Value
 from wavec.isa.instruction import PSEUDO, Instruction, Opcode
@@ -40,6 +42,8 @@ GOTPCREL32_LO: Final = 3
 GOTPCREL32_HI: Final = 4
 
 FENCE: Final = Opcode("p_fence", PSEUDO)  # its `access` says what it orders; the memory model expands it
+ASYNC_MARK: Final = Opcode("p_async_mark", PSEUDO)  # closes a group of asynchronous loads to LDS
+ASYNC_WAIT: Final = Opcode("p_async_wait", PSEUDO)  # waits until at most `offset` groups are in flight
 
 
 class Access:
@@ -58,6 +62,34 @@ class Access:
         self.root: Value | None = None  # the object that it lies in, if no other root can overlap that
         self.base = -1  # accesses with equal `base` differ only by `offset`
         self.offset = 0
+        self.alias_scopes: tuple[int, ...] = ()  # !alias.scope: for each domain, a bit per scope
+        self.noalias = 0  # !noalias, in the same bits
+        self.asynchronous = False  # a load to LDS that only ASYNC_WAIT waits for
+
+    def copy(self) -> Access:
+        made = Access(self.memory)
+        made.ordering = self.ordering
+        made.scope = self.scope
+        made.orders = self.orders
+        made.volatile = self.volatile
+        made.nontemporal = self.nontemporal
+        made.invariant = self.invariant
+        made.align = self.align
+        made.size = self.size
+        made.root = self.root
+        made.base = self.base
+        made.offset = self.offset
+        made.alias_scopes = self.alias_scopes
+        made.noalias = self.noalias
+        made.asynchronous = self.asynchronous
+        return made
+
+    def may_overlap(self, other: Access) -> bool:
+        if self.memory & other.memory == 0 or self.invariant or other.invariant:
+            return False
+        if self.base >= 0 and self.base == other.base:
+            return self.offset < other.offset + other.size and other.offset < self.offset + self.size
+        return self.root is None or other.root is None or self.root is other.root
 
 
 class Reg:
@@ -82,6 +114,10 @@ class Inst(Instruction):
         self.symbol = ""  # what the literal refers to; `offset` is then the addend
         self.relocation = 0
         self.position = -1  # of the IR instruction that it came from
+        self.role: i64 = 0  # these four are set by `finish.roles`
+        self.reads: i64 = 0
+        self.more_reads: i64 = 0  # of `pair`
+        self.writes: i64 = 0
 
 
 class MachineBlock:
@@ -107,3 +143,4 @@ class MachineFunction:
         self.dynamic_stack = False
         self.vgpr_spills = 0
         self.sgpr_spills = 0
+        self.roles: i64 = 0  # of all its instructions

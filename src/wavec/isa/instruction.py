@@ -143,6 +143,7 @@ class Opcode:
         self.halves = 0  # as in `op_sel`: operands that are register halves, so v0 to v127 in the short form
         self.dual_number = -1  # in VOPD; from 16 up only as the second half
         self.immediate = ""  # of a scalar instruction, how `offset` is spelled: "hex", "decimal", "hwreg" ...
+        self.role = 0  # the code generator's classification, kept here once it is worked out
 
 
 class Instruction:
