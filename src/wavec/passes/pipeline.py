@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.ir.values import Function, Module
 from wavec.passes import scan
 from wavec.passes.address_spaces import infer_address_spaces
@@ -10,12 +12,15 @@ from wavec.passes.hints import remove_hints
 from wavec.passes.inline import inline_calls
 from wavec.passes.memory_intrinsics import lower_memory_intrinsics
 from wavec.passes.normalise_cfg import normalise_cfg
+from wavec.passes.optimise import optimise
 from wavec.passes.options import PassOptions
 from wavec.passes.promote_allocas import promote_allocas
 from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
 from wavec.passes.wide_integers import expand_wide_integers
 from wavec.target.machine import Target
+
+_WAS_INLINED_INTO: Final = 1 << 16  # beside the bits of `scan`
 
 
 def prepare_module(module: Module, target: Target, opt_level: int, atomic_strategy: str) -> None:
@@ -38,7 +43,7 @@ def prepare_module(module: Module, target: Target, opt_level: int, atomic_strate
     if has_calls:
         callers = inline_calls(module, opt_level)
         for function in callers:
-            needs[function] = scan.scan(function)
+            needs[function] = scan.scan(function) | _WAS_INLINED_INTO
         if callers:
             remove_unused_symbols(module)
     for function in module.functions.copy():
@@ -47,21 +52,27 @@ def prepare_module(module: Module, target: Target, opt_level: int, atomic_strate
 
 
 def _prepare_function(function: Function, module: Module, options: PassOptions, needs: int) -> None:
-    optimise = options.opt_level > 0
+    optimising = options.opt_level > 0
     if needs & scan.HAS_HINTS:  # before allocas are promoted: lifetime markers look like escapes
         remove_hints(function)
     if needs & scan.HAS_MEMORY_INTRINSICS:  # likewise
         lower_memory_intrinsics(function, module)
     if needs & scan.HAS_WIDE_INTEGERS:
         expand_wide_integers(function, module)
-    normalise_cfg(function, optimise)
-    if needs & scan.HAS_ALLOCAS:
-        promote_allocas(function)
+    normalise_cfg(function, optimising)
+    unoptimised = needs & _WAS_INLINED_INTO != 0
+    if needs & scan.HAS_ALLOCAS:  # an optimiser leaves none that can be promoted, nor flat pointers to the rest
+        unoptimised = promote_allocas(function) or unoptimised or needs & scan.HAS_FLAT_ACCESSES != 0
         place_allocas(function, module)
     if needs & scan.HAS_FLAT_ACCESSES:  # after promotion, which frees the pointers held in allocas
         infer_address_spaces(function)
     if needs & (scan.HAS_ALLOCAS | scan.HAS_FLAT_ACCESSES):  # both can make branch conditions constant
-        normalise_cfg(function, optimise)
+        normalise_cfg(function, optimising)
+    if unoptimised and optimising:
+        optimise(function)
+        if scan.scan(function) & scan.HAS_FLAT_ACCESSES:  # pointers that unrolling has freed
+            infer_address_spaces(function)
+            normalise_cfg(function)
     if needs & scan.HAS_ATOMICS:  # after inference: what is native depends on the address space
         expand_atomics(function, module, options.target)
-        normalise_cfg(function, optimise)
+        normalise_cfg(function, optimising)

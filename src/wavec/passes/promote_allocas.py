@@ -60,13 +60,17 @@ class _Address:
         self.scaled = scaled
 
 
-def promote_allocas(function: Function) -> None:
-    """All blocks must be reachable."""
+def promote_allocas(function: Function) -> bool:
+    """Say whether any was promoted. All blocks must be reachable."""
     function.number()
     succs = successor_lists(function)
     dominators = Dominators(succs)
-    while _Promotion(function, succs, dominators).promote():
-        pass
+    promoted = False
+    while True:
+        promotion = _Promotion(function, succs, dominators)
+        promoted = promotion.promote() or promoted
+        if not promotion.may_free_more():
+            return promoted
 
 
 class _Promotion(Renamer):
@@ -76,7 +80,6 @@ class _Promotion(Renamer):
         self.slots: list[_Slot] = []
 
     def promote(self) -> bool:
-        """Say whether another round may promote more."""
         blocks = self.function.blocks
         for node in self.dominators.order:
             for instruction in blocks[node].instructions:
@@ -86,17 +89,18 @@ class _Promotion(Renamer):
                 self._note_uses(instruction, block.index)
         variables: list[Variable] = []
         promoted = False
-        again = False
         for slot in self.slots:
             if not slot.stays:
                 _make_vector(slot) if slot.indexed else _cut(slot)
             if not slot.stays:
                 variables.extend(slot.pieces.values())
                 promoted = True
-                again = again or slot.holds_address
         if promoted:
             self.run(variables)
-        return again and any(slot.stays for slot in self.slots)
+        return promoted
+
+    def may_free_more(self) -> bool:
+        return any(slot.holds_address and not slot.stays for slot in self.slots)
 
     def _address(self, value: Value) -> _Address | None:
         return self.addresses[value.id] if value.id >= 0 and value.op >= ops.BITCAST else None

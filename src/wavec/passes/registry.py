@@ -8,6 +8,7 @@ from typing import Final
 from wavec.ir.values import Function, Module
 from wavec.passes.address_spaces import infer_address_spaces
 from wavec.passes.expand_atomics import expand_atomics
+from wavec.passes.fold import fold_constants
 from wavec.passes.hints import remove_hints
 from wavec.passes.inline import inline_calls
 from wavec.passes.memory_intrinsics import lower_memory_intrinsics
@@ -15,9 +16,12 @@ from wavec.passes.normalise_cfg import normalise_cfg
 from wavec.passes.options import PassOptions
 from wavec.passes.pipeline import prepare_module
 from wavec.passes.promote_allocas import promote_allocas
+from wavec.passes.redundant_loads import remove_redundant_loads
+from wavec.passes.rotate_loops import rotate_loops
 from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
 from wavec.passes.switches import lower_switches
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
+from wavec.passes.unroll import unroll_loops
 from wavec.passes.wide_integers import expand_wide_integers
 
 
@@ -31,6 +35,20 @@ def _lower_byval(module: Module, options: PassOptions) -> None:
 def _inline(module: Module, options: PassOptions) -> None:
     _lower_byval(module, options)
     inline_calls(module, options.opt_level)
+
+
+def _promote(function: Function, module: Module, options: PassOptions) -> None:
+    promote_allocas(_normalised(function))
+
+
+def _rotate(function: Function, module: Module, options: PassOptions) -> None:
+    rotate_loops(_normalised(function))
+    normalise_cfg(function)
+
+
+def _unroll(function: Function, module: Module, options: PassOptions) -> None:
+    unroll_loops(_normalised(function), "partial" in options.parameters)
+    normalise_cfg(function)
 
 
 def _normalised(function: Function) -> Function:
@@ -56,7 +74,11 @@ FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]
     "lower-switch": lambda function, _, __: lower_switches(function),
     "normalise-cfg": lambda function, _, __: normalise_cfg(function),
     "simplifycfg": lambda function, _, __: normalise_cfg(function, True),
-    "sroa": lambda function, _, __: promote_allocas(_normalised(function)),
+    "sroa": _promote,
+    "fold": lambda function, _, __: fold_constants(_normalised(function)),
+    "loop-rotate": _rotate,
+    "loop-unroll": _unroll,
+    "redundant-loads": lambda function, _, __: remove_redundant_loads(_normalised(function)),
     "place-allocas": lambda function, module, _: place_allocas(_normalised(function), module),
     "infer-address-spaces": lambda function, _, __: infer_address_spaces(_normalised(function)),
     "atomic-expand": lambda function, module, options: expand_atomics(function, module, options.target),

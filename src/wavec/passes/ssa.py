@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from wavec.ir import ops
 from wavec.ir.builder import Builder, undef
-from wavec.ir.cfg import Dominators, predecessors
+from wavec.ir.cfg import Dominators, predecessors, successor_lists
 from wavec.ir.types import Type
 from wavec.ir.values import Block, Function, Instruction, Value, resolve
-from wavec.passes.edges import add_entry, only_value
+from wavec.passes.edges import add_entry, only_value, phis, place_of
 
 
 class Variable:
@@ -124,3 +124,56 @@ class Renamer(Builder):
                     phi.position = block.instructions[0].position
                     phi.replacement = only_value(phi)
                 block.instructions = kept + block.instructions
+
+
+class Definitions:
+    """Values that have more than one definition because their blocks were cloned."""
+
+    def __init__(self) -> None:
+        self.variables: dict[Value, Variable] = {}
+        self.at_end: dict[Block, list[tuple[Variable, Value]]] = {}
+
+    def add(self, original: Value, block: Block, value: Value) -> None:
+        """After `block`, `value` stands for `original`."""
+        variable = self.variables.get(original)
+        if variable is None:
+            variable = self.variables[original] = Variable(original.type)
+            variable.crosses_blocks = True
+        self.at_end.setdefault(block, []).append((variable, value))
+
+    def repair(self, function: Function) -> None:
+        """Point each use of an original at the definitions that reach it."""
+        function.number()
+        for block, definitions in self.at_end.items():
+            for variable, _ in definitions:
+                variable.note_write(block.index)
+        succs = successor_lists(function)
+        _Repair(function, succs, Dominators(succs), self).run(list(self.variables.values()))
+
+
+class _Repair(Renamer):
+    def __init__(
+        self, function: Function, succs: list[list[int]], dominators: Dominators, definitions: Definitions
+    ) -> None:
+        super().__init__(function, succs, dominators)
+        self.definitions = definitions
+
+    def rewrite(self, instruction: Instruction) -> bool:
+        block = instruction.block
+        self.instructions.append(instruction)
+        if instruction.op != ops.PHI:
+            instruction.operands = [self._current(value, block) for value in instruction.operands]
+        if instruction.op == ops.BR and block is not None:
+            for variable, value in self.definitions.at_end.get(block, []):
+                self.write(variable, self._current(value, block))
+            for successor in instruction.targets:
+                for phi in phis(successor):
+                    place = place_of(phi.targets, block)
+                    phi.operands[place] = self._current(phi.operands[place], block)
+        return True
+
+    def _current(self, value: Value, block: Block | None) -> Value:
+        if not isinstance(value, Instruction) or value.block is block:
+            return value
+        variable = self.definitions.variables.get(value)
+        return value if variable is None else self.read(variable)
