@@ -64,7 +64,8 @@ def row(name: str, results: list[str], parameters: list[str]) -> str:
     arguments = [sample(text, overloads) for text in parameters]
     printed = run("opt-22", "-S", "-disable-verify", stdin=f"declare {result} @llvm.{name}({', '.join(arguments)})")
     declared = re.search(rf"declare (.*?){re.escape(result)} @llvm\.{re.escape(name)}[\w.]*\((.*)\)( #0)?\n", printed)
-    assert declared, printed
+    if declared is None:
+        return ""  # opt no longer keeps it, as with llvm.dbg.value
     stated = re.split(r", (?![^(]*\))", declared[2])
     sets = [declared[1]] + [text.removeprefix(type) for text, type in zip(stated, arguments) if type != "..."]
     group = re.search(r"attributes #0 = \{ (.*) \}", printed)
@@ -87,7 +88,7 @@ def main() -> None:
         except KeyError:
             continue
         rows.append(row(name, results, parameters))
-    TABLE.write_text("\n".join(sorted(rows)) + "\n")
+    TABLE.write_text("\n".join(sorted(filter(None, rows))) + "\n")
 
 
 if __name__ == "__main__":

@@ -53,7 +53,6 @@ class Intrinsic:
         sets = [_attributes(text) for text in value_attributes.split("|")]
         self.result_attributes = sets[0]
         self.parameter_attributes = sets[1:]
-        self.immediates = [index for index, each in enumerate(sets[1:]) if "immarg" in each.keywords]
 
     def overloads(self, signature: Type) -> list[Type] | None:
         """The types that the name must spell; None if the intrinsic cannot have this signature."""

@@ -8,13 +8,13 @@ from mypy_extensions import i64
 
 from wavec.errors import SourceError
 from wavec.ir import builder, floats, lexer, limits, ops, types
+from wavec.ir.expressions import constant_expression
 from wavec.ir.parse_types import TypeParser
 from wavec.ir.spelling import name_text, type_text
 from wavec.ir.types import Type, same_type
 from wavec.ir.values import (
     Block,
     Constant,
-    ConstantExpression,
     Instruction,
     Metadata,
     MetadataNode,
@@ -322,10 +322,7 @@ class ValueParser(TypeParser):
             self.expect_word("to")
         made.type = self.value_type() if is_cast else builder.result_type(op, made.operands)
         self.expect(lexer.CLOSE_PAREN)
-        if op == ops.BITCAST and made.type is made.operands[0].type:
-            return made.operands[0]  # between typed pointers
-        self.module.expressions.append(made)
-        return ConstantExpression(made)
+        return constant_expression(made)
 
     def metadata_operand(self) -> Value:
         return MetadataOperand(types.METADATA, self.metadata(True))

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from wavec.ir import keywords, ops, types
-from wavec.ir.builder import aggregate, int_constant, poison
 from wavec.ir.print_values import ValuePrinter, opcode_text
 from wavec.ir.spelling import attributes_text, quote, type_text
-from wavec.ir.values import Attributes, Block, CallSite, Constant, Function, Instruction, Value
+from wavec.ir.values import Attributes, Block, CallSite, Constant, Function, Instruction
 
 
 def spaced(words: list[str]) -> str:
@@ -88,7 +87,7 @@ class InstructionPrinter(ValuePrinter):
         if op == ops.GETELEMENTPTR or op == ops.LOAD:
             text = f" {type_text(instruction.type if op == ops.LOAD else instruction.source_type)},{text}"
         elif op == ops.SHUFFLEVECTOR:
-            text += ", " + self.typed(_shuffle_mask(instruction.indices))
+            text += ", " + _shuffle_mask(instruction.indices)
         elif op == ops.EXTRACTVALUE or op == ops.INSERTVALUE:
             text += "".join([f", {index}" for index in instruction.indices])
         elif op == ops.VA_ARG:
@@ -146,9 +145,12 @@ class InstructionPrinter(ValuePrinter):
         return f"{text} unwind {others}" if instruction.predicate == ops.INVOKE else f"{text} [{others}]"
 
 
-def _shuffle_mask(indices: list[int]) -> Value:
-    elements: list[Value] = [poison(types.I32) if index < 0 else int_constant(types.I32, index) for index in indices]
-    return aggregate(types.vector_type(types.I32, len(indices)), elements)
+def _shuffle_mask(indices: list[int]) -> str:
+    if min(indices) == max(indices) <= 0:
+        text = "poison" if indices[0] < 0 else "zeroinitializer"
+    else:
+        text = "<" + ", ".join(["i32 poison" if index < 0 else f"i32 {index}" for index in indices]) + ">"
+    return f"<{len(indices)} x i32> {text}"
 
 
 def _memory_properties(instruction: Instruction) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import keywords, ops, types
 from wavec.ir.builder import is_zero
 from wavec.ir.floats import float_text
@@ -25,8 +23,6 @@ from wavec.ir.values import (
     Value,
     resolve,
 )
-
-_KIND_RANKS: Final = {kind: rank for rank, kind in enumerate(keywords.METADATA_KINDS)}
 
 
 def flags_text(instruction: Instruction) -> str:
@@ -104,6 +100,7 @@ class ValuePrinter:
         self.locals = LocalNames(None)
         self.global_numbers: dict[GlobalValue, int] = {}
         self.nodes: list[MetadataNode] = []  # by their printed number
+        self._kind_ranks = {kind: rank for rank, kind in enumerate(keywords.METADATA_KINDS)}  # then by first use
         self._node_numbers: dict[MetadataNode, int] = {}
         self._representatives: dict[MetadataNode, MetadataNode] = {}
         self._nodes_by_content: dict[str, MetadataNode] = {}
@@ -194,7 +191,8 @@ class ValuePrinter:
         return f"!{node.kind}({fields}{pieces[-1]})"
 
     def attachments(self, attachments: list[tuple[str, MetadataNode]], separator: str) -> str:
-        order = sorted([(_KIND_RANKS.get(pair[0], len(_KIND_RANKS)), index) for index, pair in enumerate(attachments)])
+        ranks = self._kind_ranks
+        order = sorted([(ranks.setdefault(pair[0], len(ranks)), index) for index, pair in enumerate(attachments)])
         return "".join([f"{separator}!{attachments[i][0]} {self.metadata(attachments[i][1])}" for _, i in order])
 
     def _node_number(self, root: MetadataNode) -> int:

@@ -319,6 +319,4 @@ class Module:
         self.aliases: list[GlobalAlias] = []
         self.functions: list[Function] = []
         self.named_metadata: dict[str, list[MetadataNode]] = {}
-        # Notes of the reader, which spare the upgrade and the verifier a search.
-        self.expressions: list[Instruction] = []  # those of the constant expressions that were read
-        self.has_flat_allocas = False
+        self.has_flat_allocas = False  # the reader's note to `upgrade_module`, which spares it a search
