@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.ir.values import Function, GlobalVariable
 from wavec.isa.table import InstructionSet
 from wavec.target.machine import Target
+
+HSA_TRIPLE: Final = "amdgcn-amd-amdhsa"
 
 
 class Options:
@@ -13,6 +17,13 @@ class Options:
         self.fp_contract = False
         self.verify = False
         self.atomic_strategy = "auto"
+        self.print_after_all = False
+        self.triple = HSA_TRIPLE
+        self.code_object_version = 5  # where neither the module nor the processor asks for another
+        self.lists_unused_inputs = False  # as llc does: each hidden argument that no attribute denies
+
+    def is_hsa(self) -> bool:
+        return self.triple.endswith("-amdhsa")
 
 
 class KernelEntry:
@@ -20,8 +31,10 @@ class KernelEntry:
 
     def __init__(self) -> None:
         self.argument_offsets: list[int] = []  # in the kernarg segment
-        self.explicit_size = 0
+        self.explicit_size = 0  # where the last argument ends
         self.implicit_offset = 0
+        self.implicit_size = 0
+        self.segment_align = 4
         self.segment_size = 0  # bytes that may be read
         self.scratch_resource = -1
         self.dispatch_ptr = -1
@@ -32,7 +45,7 @@ class KernelEntry:
         self.preload = -1  # the first of `preload_dwords` SGPRs that hold the start of the kernarg segment
         self.preload_dwords = 0
         self.user_sgprs = 0
-        self.workgroup_ids = [-1, -1, -1]
+        self.workgroup_ids = [-1, -1, -1]  # all -1 with `architected-sgprs`, where trap registers hold them
         self.scratch_wave_offset = -1  # where it arrives if the kernel turns out to use scratch
         self.workitem_dimensions = 1
         self.initial_sgprs = 0
@@ -58,3 +71,4 @@ class FunctionContext:
         self.entry: KernelEntry | None = None  # None for a function that is called
         self.flush_f32_denormals = False
         self.flush_f64_f16_denormals = False
+        self.ieee_mode = True
