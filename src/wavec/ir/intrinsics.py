@@ -107,7 +107,10 @@ def find_intrinsic(symbol: str) -> Intrinsic | None:
         if dot < 0:
             return None
         name = name[:dot]
-    if name != symbol and "*" not in rows[name]:
+    suffix = symbol[len(name) + 1 :].partition(".")[0]
+    if suffix.isalpha() and suffix not in ("half", "bfloat", "float", "double", "ptr"):
+        return None  # not a type, so a longer name of a later release
+    if suffix and "*" not in rows[name]:
         return None
     found = _intrinsics.get(name)
     if found is None:
