@@ -8,7 +8,6 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from wavec.emu import floats
@@ -25,28 +24,32 @@ DST_HIGH = 8  # in `op_sel`
 class Kind:
     """How a rule sees an operand."""
 
-    dtype: np.dtype[Any]
+    type_name: str
     operand_type: int
     mode_shift: int | None = None  # of its rounding bits in MODE, if MODE applies to it
 
-    @property
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        return floats.number_type(self.type_name)
+
+    @cached_property
     def bits(self) -> int:
         return self.dtype.itemsize * 8
 
 
 KINDS = {
-    "u16": Kind(np.dtype(np.uint16), isa.B16),
-    "i16": Kind(np.dtype(np.int16), isa.B16),
-    "u32": Kind(np.dtype(np.uint32), isa.B32),
-    "i32": Kind(np.dtype(np.int32), isa.B32),
-    "u64": Kind(np.dtype(np.uint64), isa.B64),
-    "i64": Kind(np.dtype(np.int64), isa.B64),
-    "f16": Kind(np.dtype(np.float16), isa.F16, 2),
-    "f32": Kind(np.dtype(np.float32), isa.F32, 0),
-    "f64": Kind(np.dtype(np.float64), isa.F64, 2),
-    "bf16": Kind(np.dtype(ml_dtypes.bfloat16), isa.BF16),
-    "2xf16": Kind(np.dtype(np.uint32), isa.PACKED_F16),
-    "2xbf16": Kind(np.dtype(np.uint32), isa.PACKED_BF16),
+    "u16": Kind("uint16", isa.B16),
+    "i16": Kind("int16", isa.B16),
+    "u32": Kind("uint32", isa.B32),
+    "i32": Kind("int32", isa.B32),
+    "u64": Kind("uint64", isa.B64),
+    "i64": Kind("int64", isa.B64),
+    "f16": Kind("float16", isa.F16, 2),
+    "f32": Kind("float32", isa.F32, 0),
+    "f64": Kind("float64", isa.F64, 2),
+    "bf16": Kind("bfloat16", isa.BF16),
+    "2xf16": Kind("uint32", isa.PACKED_F16),
+    "2xbf16": Kind("uint32", isa.PACKED_BF16),
 }
 _NAMED_REGISTERS = {"exec": isa.EXEC, "vcc": isa.VCC, "m0": isa.M0}
 
@@ -105,7 +108,7 @@ class Rule:
             elif place:
                 readers.append(_viewed(_raw(operands, name, _NAMED_REGISTERS[place], False), name))
             else:
-                readers.append(_source(operands, name, slot, self.modifiers, None if slot else shuffle))
+                readers.append(source_reader(operands, name, slot, self.modifiers, None if slot else shuffle))
                 slot += 1
         return readers
 
@@ -217,7 +220,9 @@ def with_sign(read: Reader, bits: int, absolute: int, negate: int) -> Reader:
     return (lambda waves: read(waves) ^ sign) if negate else read
 
 
-def _source(operands: Operands, name: str, slot: int, modifiers: bool, shuffle: Shuffle | None) -> Reader:
+def source_reader(
+    operands: Operands, name: str, slot: int, modifiers: bool = True, shuffle: Shuffle | None = None
+) -> Reader:
     inst, code = operands.inst, operands.sources()[slot]
     if name not in KINDS:
         return _raw(operands, name, code, False)

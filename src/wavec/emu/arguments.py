@@ -56,21 +56,21 @@ class Kernarg:
         for entry in self.entries:
             if entry[".value_kind"].startswith("hidden_"):
                 value = values.get(entry[".value_kind"].removeprefix("hidden_"), 0)
-                self._put(entry, (value % 256 ** entry[".size"]).to_bytes(entry[".size"], "little"))
+                self._put(entry, _little_endian(value, entry[".size"]))
 
     def _put(self, entry: Parameter, data: bytes) -> None:
         self.data[entry[".offset"] : entry[".offset"] + len(data)] = np.frombuffer(data, np.uint8)
 
     def _encode(self, name: str, parameter: Parameter, value: object) -> bytes:
-        kind, size = parameter[".value_kind"], parameter[".size"]
+        kind, size = parameter[".value_kind"], int(parameter[".size"])
         if kind == "dynamic_shared_pointer":
             if not isinstance(value, int | np.integer) or value < 0:
                 raise LaunchError(f"{name} points to LDS; pass the number of bytes that it needs")
             start = self.lds_size + -self.lds_size % max(parameter.get(".pointee_align", 1), 1)
             self.lds_size = start + int(value)
-            return (start % 256**size).to_bytes(size, "little")
+            return _little_endian(start, size)
         if kind == "global_buffer" and not isinstance(value, bytes | bytearray):
-            return (self._address(name, value) % 256**size).to_bytes(size, "little")
+            return _little_endian(self._address(name, value), size)
         if not isinstance(value, np.generic | bytes | bytearray):
             raise LaunchError(
                 f"{name} is a {size}-byte value, but got {_describe(value)}; "
@@ -91,6 +91,10 @@ class Kernarg:
         if not (value.flags.c_contiguous or value.flags.f_contiguous):
             raise LaunchError(f"{name} is not contiguous in memory; pass np.ascontiguousarray of it")
         return self._memory.add(name, np.asarray(value).ravel("K").view(np.uint8))
+
+
+def _little_endian(value: int, size: int) -> bytes:
+    return (value % (1 << 8 * size)).to_bytes(size, "little")
 
 
 def _describe(value: object) -> str:

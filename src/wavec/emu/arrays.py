@@ -47,7 +47,7 @@ def fields(value: Array, width: int, signed: bool = False) -> list[Array]:
 def pack(parts: list[Array]) -> Array:
     """The dword that has these equally wide bit fields, lowest first."""
     width = 32 // len(parts)
-    result = np.zeros((1, 1), np.uint32)
+    result: Array = np.zeros((1, 1), np.uint32)
     for at, part in enumerate(parts):
         result = result | (as_bits(part).astype(np.uint32) & (1 << width) - 1) << at * width
     return result

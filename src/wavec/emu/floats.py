@@ -5,12 +5,33 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from wavec.emu.arrays import Array, as_bits
 
 NEAREST, UPWARD, DOWNWARD, TOWARD_ZERO = range(4)
+
+
+@cache
+def number_type(name: str) -> np.dtype[Any]:
+    """A type of NumPy or of ml_dtypes, which takes half a second to import and which most kernels do not need."""
+    if hasattr(np, name):
+        return np.dtype(name)
+    import ml_dtypes
+
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+    return dtype
+
+
+def limits(dtype: np.dtype[Any]) -> Any:
+    """`np.finfo`, for the types of ml_dtypes too."""
+    import ml_dtypes
+
+    describe: Any = ml_dtypes.finfo
+    return describe(dtype)
 
 
 def flush(value: Array) -> Array:

@@ -111,11 +111,11 @@ class GlobalMemory:
 
     def bytes_left(self, addresses: Array) -> Array:
         """How far each address is from the end of its region; 0 outside every region."""
-        left = np.zeros_like(addresses)
+        left: Array = np.zeros_like(addresses)
         for slot in np.unique(addresses >> SLOT_BITS):
             if region := self.regions.get(int(slot)):
                 left = np.where(addresses >> SLOT_BITS == slot, region.address + region.data.size - addresses, left)
-        return np.maximum(left, 0)
+        return np.where(left > 0, left, 0)
 
 
 def scratch_wave_offset(waves: Array) -> Array:

@@ -1,4 +1,4 @@
-"""What each operation does: a module for each family, and in each a table from opcode name to the builder of its step."""
+"""What each operation does. Each family has a table from opcode names to the builders of their steps."""
 
 from __future__ import annotations
 
@@ -18,11 +18,12 @@ from wavec.emu.rules import (
     minifloat,
     scalar,
     scalar_memory,
+    typed_buffer,
 )
 
 _FAMILIES = (
     *(scalar, control, integer, floating, convert, minifloat, compare, dot, lanes),
-    *(scalar_memory, lds, flat, buffer),
+    *(scalar_memory, lds, flat, buffer, typed_buffer),
 )
 _RULES: dict[str, Builder] = {name: rule for family in _FAMILIES for name, rule in family.RULES.items()}
 

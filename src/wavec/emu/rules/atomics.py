@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from wavec.emu.arrays import Array, as_bits
+from wavec.emu.floats import number_type
 from wavec.emu.rules.floating import maximum, minimum
 
 
@@ -72,7 +71,8 @@ def _compare_and_swap(old: Array, new: Array, expected: Array) -> Array:
     return np.where(old == expected, new, old)
 
 
-def _add_pairs(dtype: Any, old: Array, data: Array) -> Array:
+def _add_pairs(type_name: str, old: Array, data: Array) -> Array:
+    dtype = number_type(type_name)
     total: Array = old[:, None].view(dtype) + data[:, None].view(dtype)
     return total.view(np.uint32)[:, 0]
 
@@ -101,6 +101,6 @@ ATOMICS = {
     "fmin": FLOAT_MIN,
     "fmax": FLOAT_MAX,
     **{f"{name}_f{n}": a for name, a in (("add", FLOAT_ADD), ("min", FLOAT_MIN), ("max", FLOAT_MAX)) for n in (32, 64)},
-    "pk_add_f16": Atomic(partial(_add_pairs, np.float16)),
-    "pk_add_bf16": Atomic(partial(_add_pairs, ml_dtypes.bfloat16)),
+    "pk_add_f16": Atomic(partial(_add_pairs, "float16")),
+    "pk_add_bf16": Atomic(partial(_add_pairs, "bfloat16")),
 }

@@ -43,7 +43,7 @@ class Resource:
         raw: Array = end <= self.records - (0 if self.generation == 9 else scalar_offset)
         if self.generation < 10:
             structured = (self.stride != 0) & (indexed or self.swizzle != 0)
-            return np.where(structured, index < self.records, raw) | (self.flags & _ADD_LANE != 0)
+            return np.where(self.flags & _ADD_LANE, True, np.where(structured, index < self.records, raw))
         method = self.flags >> 28 & 3
         if (method == 3).all() and not self.swizzle.any():
             return raw
@@ -66,7 +66,7 @@ def _scratch(waves: Waves, resource: Resource, wave_offset: Array, offset: Array
     return waves.scratch.locate(waves.numbers, addresses, waves.live, size)
 
 
-def _buffer(operands: Operands) -> Locator:
+def buffer_locator(operands: Operands) -> Locator:
     inst, generation = operands.inst, operands.target.generation
     words, scalar = operands.dwords(inst.src2, 4), operands.dword(inst.src3)
     if inst.addressing & ADDR64:
@@ -80,7 +80,7 @@ def _buffer(operands: Operands) -> Locator:
     indexed = bool(inst.addressing & IDXEN)
     read_index = operands.dword(inst.src0 if indexed else NONE)
     read_offset = operands.dword(inst.src0 + indexed if inst.addressing & OFFEN else NONE)
-    all_or_nothing, immediate = "atomic" in inst.op.name, inst.offset % 2**32
+    all_or_nothing, immediate = "atomic" in inst.op.name or "format" in inst.op.name, inst.offset % 2**32
 
     def locate(waves: Waves, size: int, writes: bool) -> list[Piece]:
         resource, scalar_offset = Resource(words(waves), generation), scalar(waves)
@@ -106,7 +106,7 @@ def _buffer(operands: Operands) -> Locator:
 
 
 RULES: dict[str, Builder] = {
-    **transfer.family("buffer", _buffer),
+    **transfer.family("buffer", buffer_locator),
     **{f"buffer_{name}": partial(transfer.cache_control, False) for name in ("gl0_inv", "gl1_inv")},
     **{
         f"buffer_{name}": partial(transfer.cache_control, True)

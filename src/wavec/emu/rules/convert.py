@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from wavec.emu import floats
@@ -46,11 +45,15 @@ def _rounded_down(offset: float, value: Array) -> Array:
     return floats.to_integer(np.floor(value.astype(np.float64) + offset), np.int32)
 
 
-def stochastic(dtype: Any, value: Array, seed: Array) -> Array:
+def stochastic(dtype: np.dtype[Any], value: Array, seed: Array) -> Array:
     """The float with the seed's top bits added below the last place of `dtype`, and then cut off there."""
-    dropped = 23 - ml_dtypes.finfo(dtype).nmant
+    dropped = 23 - floats.limits(dtype).nmant
     moved = (as_bits(value) + (seed >> 32 - dropped) >> dropped << dropped).view(np.float32)
     return np.where(np.isfinite(value), moved, value)
+
+
+def _at_random(kind: str, value: Array, seed: Array) -> Array:
+    return stochastic(KINDS[kind].dtype, value, seed).astype(KINDS[kind].dtype)
 
 
 _PAIRS = (
@@ -81,10 +84,7 @@ RULES: dict[str, Builder] = {
     "v_cvt_pk_u16_f32": _pair("f32", partial(floats.to_integer, dtype=np.uint16)),
     "v_cvt_pk_i16_f32": _pair("f32", partial(floats.to_integer, dtype=np.int16)),
     "v_cvt_pk_f16_f32": _pair("f32", lambda a: a.astype(np.float16)),
-    "v_cvt_pk_bf16_f32": _pair("f32", lambda a: a.astype(ml_dtypes.bfloat16)),
-    "v_cvt_sr_f16_f32": Rule("f16 = f32 u32", lambda a, seed: stochastic(np.float16, a, seed).astype(np.float16)),
-    "v_cvt_sr_bf16_f32": Rule(
-        "bf16 = f32 u32", lambda a, seed: stochastic(ml_dtypes.bfloat16, a, seed).astype(ml_dtypes.bfloat16)
-    ),
+    "v_cvt_pk_bf16_f32": _pair("f32", lambda a: a.astype(KINDS["bf16"].dtype)),
+    **{f"v_cvt_sr_{t}_f32": Rule(f"{t} = f32 u32", partial(_at_random, t)) for t in ("f16", "bf16")},
     "v_pack_b32_f16": _pair("f16", as_bits),
 }

@@ -116,7 +116,8 @@ def _truth_table(kind: str, operands: Operands) -> Step:
 
 
 def _saturated_bytes(low: int, high: int, a: Array, b: Array) -> Array:
-    return (a.clip(low, high) & 0xFF | b.clip(low, high) << 8).astype(np.uint16)
+    both: Array = a.clip(low, high) & 0xFF | b.clip(low, high) << 8
+    return both.astype(np.uint16)
 
 
 def _shift_and_pack(low: int, high: int, a: Array, b: Array, shift: Array) -> Array:

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from wavec.emu.arrays import Array, as_bits, join, split
+from wavec.emu.arrays import Array, Index, as_bits, join, split
 from wavec.emu.operands import Builder, Operands, is_vector
 from wavec.emu.rules.minifloat import find_format, numbers, power_of_two
 from wavec.emu.waves import Reader, Step, Waves
@@ -90,7 +90,7 @@ def _mfma(shape: Product, operands: Operands) -> Step:
         negated, cbsz, blgp = blgp * operands.target.has("gfx940-insts"), 0, 0
     span = 64 >> cbsz
     a_lanes = (lanes % span + span * abid) % 64 if cbsz else slice(None)
-    b_lanes = (
+    b_lanes: tuple[Index, ...] = (
         slice(None),
         lanes % 32,
         lanes % 32 + 32,

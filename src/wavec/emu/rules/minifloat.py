@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from wavec.emu import floats
-from wavec.emu.alu import KINDS, Rule
+from wavec.emu.alu import KINDS, source_reader
 from wavec.emu.arrays import Array, as_bits
 from wavec.emu.operands import Builder, Operands
 from wavec.emu.rules.bits import next_random
 from wavec.emu.rules.convert import stochastic
-from wavec.emu.waves import FP16_OVERFLOW, Reader, Step, Waves
+from wavec.emu.waves import FP16_OVERFLOW, Reader, Step, Waves, Writer
 from wavec.isa.instruction import F32, SDWA, WORD_1
 from wavec.target.machine import Target
 
@@ -41,39 +40,44 @@ def pack_codes(codes: Array, bits: int) -> Array:
 
 @dataclass(frozen=True)
 class Format:
-    dtype: Any
+    type_name: str
     bits: int
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return floats.number_type(self.type_name)
 
     @cached_property
     def _values(self) -> Array:
-        return np.arange(1 << self.bits, dtype=f"u{np.dtype(self.dtype).itemsize}").view(self.dtype).astype(np.float32)
+        return np.arange(1 << self.bits, dtype=f"u{self.dtype.itemsize}").view(self.dtype).astype(np.float32)
 
     def decode(self, dwords: Array) -> Array:
         """The numbers in the dwords along the last axis, as floats or doubles."""
         codes = unpack_codes(dwords, self.bits)
-        return codes.view(self.dtype) if self.bits >= 32 else self._values.take(codes)
+        values: Array = codes.view(self.dtype) if self.bits >= 32 else self._values.take(codes)
+        return values
 
     def encode(self, values: Array) -> Array:
         return pack_codes(as_bits(values.astype(self.dtype)), self.bits)
 
 
 _FORMATS = {
-    "f64": Format(np.float64, 64),
-    "f32": Format(np.float32, 32),
-    "f16": Format(np.float16, 16),
-    "bf16": Format(ml_dtypes.bfloat16, 16),
-    "fp8": Format(ml_dtypes.float8_e4m3fn, 8),
-    "bf8": Format(ml_dtypes.float8_e5m2, 8),
-    "fp6": Format(ml_dtypes.float6_e2m3fn, 6),
-    "bf6": Format(ml_dtypes.float6_e3m2fn, 6),
-    "fp4": Format(ml_dtypes.float4_e2m1fn, 4),
-    "i8": Format(np.int8, 8),
-    "u8": Format(np.uint8, 8),
-    "i4": Format(ml_dtypes.int4, 4),
-    "u4": Format(ml_dtypes.uint4, 4),
+    "f64": Format("float64", 64),
+    "f32": Format("float32", 32),
+    "f16": Format("float16", 16),
+    "bf16": Format("bfloat16", 16),
+    "fp8": Format("float8_e4m3fn", 8),
+    "bf8": Format("float8_e5m2", 8),
+    "fp6": Format("float6_e2m3fn", 6),
+    "bf6": Format("float6_e3m2fn", 6),
+    "fp4": Format("float4_e2m1fn", 4),
+    "i8": Format("int8", 8),
+    "u8": Format("uint8", 8),
+    "i4": Format("int4", 4),
+    "u4": Format("uint4", 4),
 }
 # gfx942's bytes have no infinity and no -0, and a bias that is one larger.
-_FNUZ = {"fp8": Format(ml_dtypes.float8_e4m3fnuz, 8), "bf8": Format(ml_dtypes.float8_e5m2fnuz, 8)}
+_FNUZ = {"fp8": Format("float8_e4m3fnuz", 8), "bf8": Format("float8_e5m2fnuz", 8)}
 
 
 def find_format(name: str, target: Target) -> Format:
@@ -108,7 +112,7 @@ def _selected(operands: Operands, count: int, scaled: bool) -> int:
     return inst.op_sel & 3
 
 
-def _store(operands: Operands, form: Format, count: int, position: int) -> Any:
+def _store(operands: Operands, form: Format, count: int, position: int) -> Writer:
     """Writes numbers, along a last axis, to whole registers, or to the field of one at `position`."""
     size = form.bits * count
     if size < 32:
@@ -131,20 +135,19 @@ def _narrow(result: str, source: str, count: int, sources: int, random: bool, sc
     """The first `sources` operands hold the numbers, interleaved; then come the seed and the scale."""
     inst, form, wide, codes = operands.inst, find_format(result, operands.target), _FORMATS[source], operands.sources()
     each = count // sources
-    if each == 1:
-        scalars = Rule(f"u32 ={f' {source}' * sources}", max).readers(operands)
-        readers = [lambda waves, read=read: read(waves).astype(np.float32)[..., None] for read in scalars]
-    else:
-        size, operand_type = each * wide.bits // 32, KINDS[source].operand_type
-        readers = [numbers(operands, code, size, wide, operand_type) for code in codes[:sources]]
+    size, operand_type = each * wide.bits // 32, KINDS[source].operand_type
+    readers = [
+        source_reader(operands, source, slot) if each == 1 else numbers(operands, codes[slot], size, wide, operand_type)
+        for slot in range(sources)
+    ]
     seed = operands.dword(codes[sources]) if random else None
     scale = _scale(operands, codes[sources + random]) if scaled else None
     store = _store(operands, form, count, inst.op_sel >> (2 if form.bits * count == 8 else 3) & 3)
-    largest = float(ml_dtypes.finfo(form.dtype).max)
+    largest = float(floats.limits(form.dtype).max)
 
     def step(waves: Waves) -> None:
         values = np.stack(np.broadcast_arrays(*[read(waves) for read in readers]), axis=-1)
-        values = values.reshape(*values.shape[:2], count)
+        values = values.reshape(*values.shape[:2], count).astype(np.float32)
         if scale:
             values = (values / scale(waves)).astype(np.float32)
         if seed:
