@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.analysis import inputs
+from wavec.errors import Error
 from wavec.ir import ops
 from wavec.ir.types import CONSTANT_SPACE, FLAT_SPACE, POINTER, STRUCT
-from wavec.ir.values import Constant, Function, Instruction, Value
+from wavec.ir.values import Constant, Function, Instruction, MetadataString, MetadataValue, Module, Value
 
 # Where the optional eight-byte fields lie, from AMDGPUUsage's tables of hidden arguments.
 _FIELDS_V4: Final = {
@@ -25,6 +26,19 @@ _FIELDS_V5: Final = {
     200: inputs.QUEUE_PTR,
 }
 _MOST_OFFSETS: Final = 16  # of one pointer; a loop would make more without end
+
+
+def stated_version(module: Module, default: int) -> int:
+    """The code object version, which settles where the hidden arguments lie: 4, 5 or 6."""
+    for flag in module.named_metadata.get("llvm.module.flags", []):
+        name = flag.operands[1] if len(flag.operands) == 3 else None
+        if isinstance(name, MetadataString) and name.text == "amdhsa_code_object_version":
+            value = flag.operands[2]
+            number = value.value.bits if isinstance(value, MetadataValue) and isinstance(value.value, Constant) else 0
+            if number not in (400, 500, 600):
+                raise Error(f"amdhsa_code_object_version {number} is not supported; use 400, 500 or 600")
+            return number // 100
+    return default
 
 
 def constant_offset(gep: Instruction) -> int | None:

@@ -7,6 +7,7 @@ from typing import Final
 from wavec.ir.values import Function, Module
 from wavec.passes import scan
 from wavec.passes.address_spaces import infer_address_spaces
+from wavec.passes.atomics.run import combine_atomics
 from wavec.passes.expand_atomics import expand_atomics
 from wavec.passes.hints import remove_hints
 from wavec.passes.inline import inline_calls
@@ -74,5 +75,7 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
             infer_address_spaces(function)
             normalise_cfg(function)
     if needs & scan.HAS_ATOMICS:  # after inference: what is native depends on the address space
+        if optimising:  # before expansion, so that one lane runs a compare-and-swap loop for the wave
+            combine_atomics(function, module, options.target, options.atomic_strategy, True)
         expand_atomics(function, module, options.target)
         normalise_cfg(function, optimising)

@@ -7,6 +7,8 @@ from typing import Final
 
 from wavec.ir.values import Function, Module
 from wavec.passes.address_spaces import infer_address_spaces
+from wavec.passes.atomics.run import run_atomic_optimizer
+from wavec.passes.attributor.run import run_attributor
 from wavec.passes.expand_atomics import expand_atomics
 from wavec.passes.fold import fold_constants
 from wavec.passes.hints import remove_hints
@@ -18,6 +20,7 @@ from wavec.passes.pipeline import prepare_module
 from wavec.passes.promote_allocas import promote_allocas
 from wavec.passes.redundant_loads import remove_redundant_loads
 from wavec.passes.rotate_loops import rotate_loops
+from wavec.passes.sinking.run import sink_to_uses
 from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
 from wavec.passes.switches import lower_switches
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
@@ -64,6 +67,7 @@ MODULE_PASSES: Final[dict[str, Callable[[Module, PassOptions], None]]] = {
     "globaldce": lambda module, _: remove_unused_symbols(module),
     "lower-byval": _lower_byval,
     "inline": _inline,
+    "amdgpu-attributor": run_attributor,
 }
 
 # These run on each function that has a body.
@@ -82,6 +86,15 @@ FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]
     "place-allocas": lambda function, module, _: place_allocas(_normalised(function), module),
     "infer-address-spaces": lambda function, _, __: infer_address_spaces(_normalised(function)),
     "atomic-expand": lambda function, module, options: expand_atomics(function, module, options.target),
+    "amdgpu-atomic-optimizer": run_atomic_optimizer,
+    "codegenprepare": sink_to_uses,
+}
+
+# What may stand in `name<first;second>`.
+PASS_PARAMETERS: Final = {
+    "amdgpu-attributor": ["closed-world", "reset-waves-per-eu"],
+    "amdgpu-atomic-optimizer": ["strategy=iterative", "strategy=dpp", "strategy=auto", "strategy=none"],
+    "loop-unroll": ["partial"],
 }
 
 
@@ -93,6 +106,9 @@ def run_pass(name: str, module: Module, options: PassOptions) -> None:
     if name in MODULE_PASSES:
         MODULE_PASSES[name](module, options)
         return
+    default = options.target
     for function in module.functions.copy():
         if function.blocks:
+            options.target = options.function_targets.get(function, default)
             FUNCTION_PASSES[name](function, module, options)
+    options.target = default

@@ -1,0 +1,1 @@
+"""`amdgpu-atomic-optimizer`: where all lanes update one address, one lane does it for the wave."""

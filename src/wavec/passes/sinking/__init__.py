@@ -1,0 +1,1 @@
+"""`codegenprepare`: moves cheap computations into the blocks that use them, where they fold into their users."""
