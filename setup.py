@@ -1,0 +1,133 @@
+"""Builds the compile path with mypyc. Where there is no C compiler, or WAVEC_INTERPRETED=1, it stays interpreted."""
+
+import os
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from setuptools import Distribution, setup
+from setuptools.command.build import build
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CCompilerError, ExecError, PlatformError
+
+SOURCE = Path("src/wavec")
+COMPILE_PATH = ["ir", "analysis", "passes", "isa", "target", "codegen", "objfile"]
+
+# The modules of those packages that are too seldom used to be worth their build time.
+INTERPRETED = [
+    "codegen/module/listing.py",
+    "objfile/loader.py",
+]
+
+# Names that only annotations use. Compiled code need not import them, and `typing` alone takes 10 ms to load.
+ANNOTATION_NAMES = {
+    "typing": {"ClassVar", "Final", "NoReturn"},
+    "mypy_extensions": {"i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"},
+}
+
+JOBS = os.cpu_count() or 1
+BYTES_PER_UNIT = 3_000_000
+
+
+@cache
+def can_compile():
+    if os.environ.get("WAVEC_INTERPRETED") == "1" or sys.implementation.name != "cpython":
+        return False
+    from distutils import ccompiler, sysconfig  # the copy inside setuptools
+
+    compiler = ccompiler.new_compiler()
+    sysconfig.customize_compiler(compiler)
+    with tempfile.TemporaryDirectory() as folder:
+        probe = Path(folder, "probe.c")
+        probe.write_text("#include <Python.h>\n")
+        try:
+            compiler.compile([str(probe)], output_dir=folder, include_dirs=[sysconfig.get_python_inc()])
+        except (CCompilerError, ExecError, PlatformError, OSError):
+            print("wavec: no C compiler or no Python.h; installing the slower, interpreted form", file=sys.stderr)
+            return False
+    return True
+
+
+def drop_annotation_imports():
+    from mypyc.irbuild import visitor
+
+    transform = visitor.transform_import_from
+
+    def transform_unless_annotation(builder, node):
+        if not {name for name, _ in node.names} <= ANNOTATION_NAMES.get(node.id, set()):
+            transform(builder, node)
+
+    visitor.transform_import_from = transform_unless_annotation
+
+
+def generate_extensions():
+    from mypyc.build import mypycify
+
+    modules = sorted(path for package in COMPILE_PATH for path in (SOURCE / package).rglob("*.py"))
+    cold = {SOURCE / name for name in INTERPRETED}
+    compiled = [str(path) for path in modules if path not in cold and path.name != "__init__.py"]
+    drop_annotation_imports()
+    extensions = mypycify(
+        ["--config-file=", "--follow-imports=skip", "--ignore-missing-imports", str(SOURCE / "errors.py"), *map(str, modules)],
+        only_compile_paths=compiled,
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "1"),
+        debug_level="0",
+        multi_file=True,
+        group_name="wavec._compiled",
+    )
+    library, *shims = extensions
+    library.sources = merge_sources(library.sources)
+    if os.name == "posix":  # calls between modules need not go through the dynamic linker
+        library.extra_compile_args = [*library.extra_compile_args, "-fvisibility=hidden"]
+    return [library, *shims]
+
+
+def merge_sources(sources):
+    """Join the modules' C files into a few units, since each unit must read the large header that they all share."""
+    generated = [Path(source) for source in sources if Path(source).name.startswith("__native_")]
+    units = [[]]
+    for path in generated:
+        if sum(member.stat().st_size for member in units[-1]) > BYTES_PER_UNIT:
+            units.append([])
+        units[-1].append(path)
+    merged = []
+    for number, members in enumerate(units):
+        unit = members[0].with_name(f"unit{number}.c")
+        unit.write_bytes(b"".join(member.read_bytes() for member in members))
+        merged.append(str(unit))
+    return merged + [source for source in sources if Path(source) not in generated]
+
+
+class CompiledDistribution(Distribution):
+    def has_ext_modules(self):
+        return can_compile()
+
+
+class Build(build):
+    """Runs mypyc only when a build is asked for; installers also run this file just to read its metadata."""
+
+    def run(self):
+        if can_compile():
+            self.distribution.ext_modules = generate_extensions()
+            self.reinitialize_command("build_ext")
+        super().run()
+
+
+class BuildExtensions(build_ext):
+    """setuptools builds extensions in parallel, but not the files of one."""
+
+    def build_extensions(self):
+        compile_files = self.compiler.compile
+
+        def compile_in_parallel(sources, **options):
+            with ThreadPoolExecutor(JOBS) as pool:
+                return [made for (made,) in pool.map(lambda source: compile_files([source], **options), sources)]
+
+        self.compiler.compile = compile_in_parallel
+        self.parallel = JOBS
+        super().build_extensions()
+
+
+setup(distclass=CompiledDistribution, cmdclass={"build": Build, "build_ext": BuildExtensions})
