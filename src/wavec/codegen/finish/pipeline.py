@@ -6,10 +6,13 @@ from collections.abc import Callable
 from typing import Final
 
 from wavec.codegen.finish.branches import relax_branches
+from wavec.codegen.finish.clauses import form_clauses
+from wavec.codegen.finish.delays import insert_delays
 from wavec.codegen.finish.errata import work_around_errata
 from wavec.codegen.finish.forwarding_hazards import avoid_forwarding_hazards
 from wavec.codegen.finish.memory_model import apply_memory_model
 from wavec.codegen.finish.release_vgprs import release_vgprs
+from wavec.codegen.finish.reorder import reorder
 from wavec.codegen.finish.roles import describe_function
 from wavec.codegen.finish.scalar_hazards import avoid_scalar_hazards
 from wavec.codegen.finish.shrink import shrink
@@ -24,6 +27,8 @@ FINISH_PASSES: Final[list[tuple[str, Callable[[MachineFunction], None]]]] = [
     # These two ask for waits, and add instructions that may need some.
     ("memory-model", apply_memory_model),
     ("errata", work_around_errata),
+    # Nothing moves across the waits that those asked for, and nothing moves at all after it.
+    ("reorder", reorder),
     # A wait counts as a wait state and ends a clause, so waits come before the hazards.
     ("waits", insert_waits),
     ("release-vgprs", release_vgprs),
@@ -31,6 +36,9 @@ FINISH_PASSES: Final[list[tuple[str, Callable[[MachineFunction], None]]]] = [
     ("scalar-hazards", avoid_scalar_hazards),
     # Any instruction is a wait state, so these are counted once the others are in place.
     ("wait-states", insert_wait_states),
+    # These two count the instructions that follow them, and a delay must stand before a clause.
+    ("clauses", form_clauses),
+    ("delays", insert_delays),
     # It needs the final size of everything.
     ("branches", relax_branches),
 ]

@@ -52,21 +52,25 @@ PC_RELATIVE: Final = 1 << 32
 NOP: Final = 1 << 33
 FLOAT_ATOMIC: Final = 1 << 34
 BUFFER: Final = 1 << 35
+DOUBLE: Final = 1 << 36
+MULTIPLY: Final = 1 << 37  # of 32-bit integers
+CONVERT: Final = 1 << 38
+TIMED: Final = 1 << 39  # when it runs matters
 
 # By opcode or by operands.
-READS_M0_EARLY: Final = 1 << 36
-LOADS_TO_LDS: Final = 1 << 37
-PARTIAL_DST: Final = 1 << 38  # the result is moved to another place in its register
-DPP: Final = 1 << 39
-WIDE_STORE: Final = 1 << 40
-VALU_WRITES_SCALAR: Final = 1 << 41
-VALU_WRITES_VCC: Final = 1 << 42
-VALU_WRITES_EXEC: Final = 1 << 43
-SALU_WRITES_M0: Final = 1 << 44
-WRITES_EXEC: Final = 1 << 45
-READS_SCALAR: Final = 1 << 46
-SCALAR_BUFFER: Final = 1 << 47
-_CLASSIFIED: Final = 1 << 48
+READS_M0_EARLY: Final = 1 << 40
+LOADS_TO_LDS: Final = 1 << 41
+PARTIAL_DST: Final = 1 << 42  # the result is moved to another place in its register
+DPP: Final = 1 << 43
+WIDE_STORE: Final = 1 << 44
+VALU_WRITES_SCALAR: Final = 1 << 45
+VALU_WRITES_VCC: Final = 1 << 46
+VALU_WRITES_EXEC: Final = 1 << 47
+SALU_WRITES_M0: Final = 1 << 48
+WRITES_EXEC: Final = 1 << 49
+READS_SCALAR: Final = 1 << 50
+SCALAR_BUFFER: Final = 1 << 51
+_CLASSIFIED: Final = 1 << 52
 
 VECTOR_MEMORY: Final = VMEM | LDS
 MEMORY: Final = VMEM | LDS | SMEM
@@ -98,6 +102,9 @@ _BY_PREFIX: Final[list[tuple[str, int]]] = [
     ("s_setpc", RETURN),
     ("s_getpc", PC_RELATIVE),
     ("s_nop", NOP),
+    ("s_memtime s_memrealtime s_barrier_ s_get_ s_sleep s_rfe s_alloc", TIMED),
+    ("v_mul_lo_u32 v_mul_hi_u32 v_mul_hi_i32 v_mad_u64 v_mad_i64", MULTIPLY),
+    ("v_cvt_f v_cvt_u32 v_cvt_i32", CONVERT),
     ("buffer_inv buffer_wbinvl1 buffer_gl global_inv", INVALIDATE),
     ("global_load_lds scratch_load_lds", LOADS_TO_LDS | READS_M0_EARLY),
     ("buffer_atomic_f global_atomic_f flat_atomic_f", FLOAT_ATOMIC),
@@ -140,6 +147,8 @@ def _classify(op: Opcode) -> int:
             role |= bits
     if op.flags & ins.TRANSCENDENTAL:
         role |= TRANS
+    if op.dst_type == ins.F64 or ins.F64 in op.src_types:
+        role |= DOUBLE
     if op.flags & ins.BRANCH and not role & CALL:
         role |= JUMP
     return role

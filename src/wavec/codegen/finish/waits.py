@@ -27,6 +27,7 @@ from wavec.codegen.finish.lds_loads import LdsLoads
 from wavec.codegen.finish.pending import Pending, Snapshot
 from wavec.codegen.finish.registers import REGISTER_CODES, end, first, rest
 from wavec.codegen.finish.sweep import Sweep, first_branch, last_latch
+from wavec.codegen.finish.timing import Timing
 from wavec.codegen.machine import ASYNC_MARK, ASYNC_WAIT, Inst, MachineBlock, MachineFunction
 from wavec.isa.instruction import NONE, STORES, VGPR0
 from wavec.isa.operands import slot_size
@@ -52,8 +53,7 @@ class _WaitPlacer(Sweep):
         self.ordered_writes = target.has("vmem-write-vgpr-in-order")
         self.stores_hold_data = target.generation == 6
         self.drain_at_barrier = not target.has("back-off-barrier")
-        self.far_latency: i64 = 320 if target.generation >= 10 else 80
-        self.near_latency: i64 = 20 if target.generation >= 10 else 5
+        self.timing = Timing(target)
         self.precise = target.has("precise-memory")
         self.pending = Pending()
         self.lds_loads = LdsLoads(self.pending)
@@ -217,15 +217,15 @@ class _WaitPlacer(Sweep):
             self.last_wait_issued[0] = -1
             return
         if role & (r.SMEM | r.MESSAGE):
-            self._count(counters.scalar, inst.writes, self.near_latency)
+            self._count(counters.scalar, inst.writes, self.timing.near_memory)
             pending.unordered |= 1 << counters.scalar
         elif role & r.LDS:
-            self._count(DS, inst.writes, self.near_latency)
+            self._count(DS, inst.writes, self.timing.near_memory)
         elif not role & r.INVALIDATE:
             counter = LOAD if inst.dst != NONE or role & r.LOADS_TO_LDS else counters.store
-            self._count(counter, inst.writes, self.far_latency)
+            self._count(counter, inst.writes, self.timing.far_memory)
             if role & r.FLAT:
-                self._count(DS, inst.writes, self.near_latency)
+                self._count(DS, inst.writes, self.timing.near_memory)
                 pending.unordered |= 1 << counter | 1 << DS
             if role & r.LOADS_TO_LDS:
                 self.lds_loads.issue(inst)
@@ -248,7 +248,7 @@ class _WaitPlacer(Sweep):
         number = self.pending.issued[counter] - count
         if number > self.entry_issued:
             return self.ready[counter * 64 + (number & 63)]
-        latency = self.far_latency if counter == LOAD or counter == STORE else self.near_latency
+        latency = self.timing.far_memory if counter == LOAD or counter == STORE else self.timing.near_memory
         return self.entry_clock + latency + number - self.entry_issued
 
     def _place(self, position: i64) -> None:
