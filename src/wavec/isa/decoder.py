@@ -9,18 +9,15 @@ from wavec.isa.encoder import encoded_size, has_literal
 from wavec.isa.formats import DPP8_MARK, DPP_MARK, SDWA_MARK, VOPD_PREFIX, identify
 from wavec.isa.instruction import (
     AGPR0,
-    BRANCH,
     DPP,
     DPP8,
     DPP8_FETCH_INACTIVE,
     DS,
     FLAT,
-    GLC,
     HAS_DPP,
     HAS_SDWA,
     LANE_MASK,
     LITERAL,
-    LOADS,
     LONG,
     MATRIX,
     MTBUF,
@@ -35,12 +32,10 @@ from wavec.isa.instruction import (
     SOPC,
     SOPK,
     SOPP,
-    STORES,
     TAKES_AGPR,
     TAKES_LITERAL,
     TAKES_SGPR,
     TAKES_VGPR,
-    TO_LDS,
     TWO_ADDRESSES,
     VCC,
     VGPR0,
@@ -51,7 +46,15 @@ from wavec.isa.instruction import (
     matrix_control,
     sdwa_control,
 )
-from wavec.isa.operands import DST, is_prefetch, set_operand, slot_size
+from wavec.isa.operands import (
+    DST,
+    immediate_value,
+    is_prefetch,
+    returns_data,
+    second_field_slot,
+    set_operand,
+    slot_size,
+)
 from wavec.isa.table import InstructionSet
 
 
@@ -133,13 +136,10 @@ def _set_dst(isa: InstructionSet, inst: Instruction, bits: int) -> None:
 def _second_source(inst: Instruction) -> int:
     """Fills the source that has no field of its own, and gives the slot that the second field belongs to."""
     op = inst.op
-    if len(op.src_kinds) < 3:
-        return 1
-    if op.src_kinds[1] == TAKES_LITERAL:
-        inst.src1 = LITERAL
-        return 2
-    inst.src2 = VCC if op.src_types[2] == LANE_MASK else LITERAL
-    return 1
+    slot = second_field_slot(op)
+    if len(op.src_types) == 3:
+        set_operand(inst, 3 - slot, VCC if op.src_types[2] == LANE_MASK else LITERAL)
+    return slot
 
 
 def _signed(bits: int, width: int) -> int:
@@ -151,8 +151,7 @@ def _decode_scalar(isa: InstructionSet, inst: Instruction, word: int) -> None:
     op = inst.op
     _set_dst(isa, inst, word >> 16 & 127)
     if op.format == SOPK or op.format == SOPP:
-        signed = op.flags & BRANCH != 0 or op.name.endswith("_i32")
-        inst.offset = _signed(word, 16) if signed else word & 0xFFFF
+        inst.offset = immediate_value(op, word)
         _set_source(isa, inst, 0, LITERAL if op.src_kinds == [TAKES_LITERAL] else word >> 16 & 127)
         return
     _set_source(isa, inst, 0, word & 255)
@@ -296,8 +295,7 @@ def _set_vector(inst: Instruction, slot: int, bank: int, bits: int) -> None:
 
 
 def _set_result(inst: Instruction, bank: int, bits: int) -> None:
-    atomic = inst.op.flags & (LOADS | STORES) == LOADS | STORES
-    if inst.op.dst_size and not inst.addressing & TO_LDS and (not atomic or inst.cache & GLC):
+    if returns_data(inst):
         _set_vector(inst, DST, bank, bits)
 
 

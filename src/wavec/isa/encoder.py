@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from librt.strings import BytesWriter
 
 from wavec.isa.constants import constant_width
@@ -10,11 +12,14 @@ from wavec.isa.fields import dst_field, emit, field, refuse, register_field, sou
 from wavec.isa.formats import DPP8_MARK, DPP_MARK, SDWA_MARK, VOPD_PREFIX
 from wavec.isa.instruction import (
     AGPR0,
+    B32,
     BRANCH,
     DPP,
     DPP8,
     DPP8_FETCH_INACTIVE,
+    DPP_FETCH_INACTIVE,
     DS,
+    DWORD,
     EXEC,
     EXEC_HI,
     FLAT_SCRATCH,
@@ -53,8 +58,10 @@ from wavec.isa.instruction import (
     VOPC,
     Instruction,
 )
-from wavec.isa.operands import operand_code, slot_size
+from wavec.isa.operands import has_sdwa_dst, operand_code, second_field_slot, slot_size
 from wavec.isa.table import InstructionSet
+
+_ROW_NEWBCAST: Final = 0x150  # the only DPP patterns for 64-bit operands
 
 
 def has_literal(inst: Instruction) -> bool:
@@ -106,8 +113,10 @@ def _encode_literal(isa: InstructionSet, inst: Instruction, out: BytesWriter) ->
     if literal < 0 or literal > 0xFFFFFFFF:
         refuse(isa, inst, f"the literal {literal} is not 32 unsigned bits")
     slot = 0 if inst.src0 == LITERAL else 1 if inst.src1 == LITERAL else 2
-    if 0xFFFF < literal < 0xFFFF8000 and constant_width(isa, inst.op.src_types[slot]) == 16:
-        refuse(isa, inst, f"the literal {literal:#x} is wider than its 16-bit operand")
+    if literal > 0xFFFF and constant_width(isa, inst.op.src_types[slot]) == 16:
+        if literal < 0xFFFF8000:
+            refuse(isa, inst, f"the literal {literal:#x} is wider than its 16-bit operand")
+        literal &= 0xFFFF
     emit(out, literal)
 
 
@@ -125,7 +134,7 @@ def _encode_scalar(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> 
         second = source_field(isa, inst, 1, inst.src1)
         if len(op.src_sizes) == 3:
             third = source_field(isa, inst, 2, inst.src2)
-            if op.src_kinds[1] == TAKES_LITERAL:
+            if second_field_slot(op) == 2:
                 second = third
         word |= first | second << 8
         if op.immediate:
@@ -159,8 +168,7 @@ def constant_bus_reads(inst: Instruction) -> int:
         known = (third == first and size == op.src_sizes[0]) or (third == second and size == op.src_sizes[1])
         count += 0 if known else 1
     if op.flags & (READS_VCC | READS_M0):
-        implied = VCC if op.flags & READS_VCC else M0
-        count += 0 if first == implied or second == implied or third == implied else 1
+        count += 0 if first == M0 and op.flags & READS_M0 else 1
     return count
 
 
@@ -192,19 +200,17 @@ def _check_vector(isa: InstructionSet, inst: Instruction) -> None:
         return
     if inst.clamp and not op.flags & HAS_CLAMP:
         refuse(isa, inst, "it takes no clamp")
-    if inst.form & LONG and op.format < VOP3 and not op.flags & HAS_LONG:
+    if inst.form & LONG and op.format < VOP3 and not (op.flags & HAS_LONG and sources):
         refuse(isa, inst, "it has no long form")
     if inst.form & (DPP | DPP8):
         needs = 11 if inst.form & LONG else 10 if inst.form & DPP8 else 8
-        if not op.flags & HAS_DPP or isa.generation < needs:
+        if inst.form & DPP and inst.control & DPP_FETCH_INACTIVE:
+            needs = max(needs, 10)
+        wide = (op.dst_size == 2 and op.dst_type != LANE_MASK) or 2 in op.src_sizes[:2]
+        if not op.flags & HAS_DPP or isa.generation < needs or (wide and inst.control & 0x1F0 != _ROW_NEWBCAST):
             refuse(isa, inst, "it has no such DPP form")
         if inst.src1 != NONE and inst.src1 < VGPR0 and not isa.scalar_dpp_source:
             refuse(isa, inst, "the second source of a DPP instruction must be a VGPR")
-
-
-def _second_slot(inst: Instruction) -> int:
-    """The source that the short form keeps in its second field."""
-    return 2 if len(inst.op.src_kinds) == 3 and inst.op.src_kinds[1] == TAKES_LITERAL else 1
 
 
 def _masks_are_vcc(inst: Instruction) -> bool:
@@ -223,7 +229,7 @@ def fits_short(isa: InstructionSet, inst: Instruction) -> bool:
         return False
     if op.format == VOPC and op.dst_size and inst.dst != VCC:
         return False
-    slot = _second_slot(inst)
+    slot = second_field_slot(op)
     second = inst.src1 if slot == 1 else inst.src2
     if second != NONE and not VGPR0 <= second < AGPR0 and op.src_kinds[slot] & TAKES_VGPR:
         return False
@@ -246,7 +252,7 @@ def _short_sources(isa: InstructionSet, inst: Instruction) -> int:
         return 0
     kinds = op.src_kinds[0]
     first = field(isa, inst, inst.src0, kinds | TAKES_LITERAL if kinds & TAKES_INLINE else kinds, op.src_sizes[0])
-    slot = _second_slot(inst)
+    slot = second_field_slot(op)
     second = source_field(isa, inst, slot, operand_code(inst, slot)) & 255
     if len(op.src_sizes) == 3:
         source_field(isa, inst, 3 - slot, operand_code(inst, 3 - slot))
@@ -300,8 +306,12 @@ def _encode_sdwa(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> No
     first = source_field(isa, inst, 0, inst.src0)
     second = source_field(isa, inst, 1, inst.src1)
     word = first & 255 | _sdwa_source(isa, inst, 0, first) << 16 | _sdwa_source(isa, inst, 1, second) << 24
+    if inst.control >> 11 & op.neg_mask and op.src_types[0] != B32:
+        refuse(isa, inst, "a floating-point source cannot be sign-extended")
     if op.format != VOPC:
-        word |= (inst.control & 31) << 8 | (1 << 13 if inst.clamp else 0) | inst.omod << 14
+        word |= (
+            (inst.control & 31 if has_sdwa_dst(op) else DWORD) << 8 | (1 << 13 if inst.clamp else 0) | inst.omod << 14
+        )
     elif isa.generation == 8:
         if inst.dst != VCC:
             refuse(isa, inst, "an SDWA compare writes only VCC")
@@ -372,8 +382,13 @@ def _encode_mfma(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> No
         _check_vector(isa, scales)
         _emit_packed(isa, scales, scales.op_sel_hi & 3, out)
     in_agprs = inst.dst >= AGPR0
-    if not op.flags & READS_DST and inst.src2 >= VGPR0 and (inst.src2 >= AGPR0) != in_agprs:
-        refuse(isa, inst, "the accumulator and the result must be in one bank")
+    if not op.flags & READS_DST and inst.src2 >= VGPR0:
+        if (inst.src2 >= AGPR0) != in_agprs:
+            refuse(isa, inst, "the accumulator and the result must be in one bank")
+        if op.dst_size > 4 and 0 < abs(inst.dst - inst.src2) < op.dst_size:
+            refuse(isa, inst, "the accumulator overlaps the result in part")
+    if slot_size(inst, 0) == 0 or slot_size(inst, 1) == 0:
+        refuse(isa, inst, "cbsz or blgp names no format")
     first = isa.layouts[VOP3P].prefix | op.number << 16 | dst_field(isa, inst) | (inst.control & 127) << 8
     second = source_field(isa, inst, 2, inst.src2) << 18 | (inst.control >> 7 & 7) << 29
     for slot in range(2):

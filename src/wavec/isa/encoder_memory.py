@@ -7,26 +7,31 @@ from librt.strings import BytesWriter
 from wavec.isa.fields import emit, field, refuse, register_field
 from wavec.isa.instruction import (
     AGPR0,
+    DLC,
     DS,
+    EXEC_HI,
     FLAT,
     GLC,
     GLOBAL,
     INLINE_ZERO,
     LOADS,
+    M0,
     MTBUF,
     MUBUF,
     NONE,
     NULL,
+    READS_DST,
     SCRATCH,
     SMEM,
     STORES,
     TAKES_INLINE,
     TAKES_SGPR,
+    TFE,
     TO_LDS,
     TWO_ADDRESSES,
     Instruction,
 )
-from wavec.isa.operands import DST, is_prefetch, operand_code, slot_size
+from wavec.isa.operands import DST, is_prefetch, needs_gds, operand_code, returns_data, slot_size
 from wavec.isa.table import InstructionSet, offset_field
 
 
@@ -41,6 +46,8 @@ def encode_memory(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> N
     op = inst.op
     format = op.format
     if inst.offset:
+        if op.flags & (LOADS | STORES) == 0 and format != DS and op.src_sizes[1] == 0:
+            refuse(isa, inst, "it takes no offset")
         least, greatest = offset_field(isa, format)
         if not least <= inst.offset <= greatest:
             refuse(isa, inst, f"the offset {inst.offset} is not from {least} to {greatest}")
@@ -58,7 +65,7 @@ def encode_memory(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> N
                 else:
                     second |= 1 << position - 32
             flags >>= 1
-        if flags:
+        if flags or not _takes_mode(isa, inst):
             refuse(isa, inst, "it does not take this cache policy or addressing mode")
     if format == SMEM:
         _encode_scalar_memory(isa, inst, first, out)
@@ -70,6 +77,24 @@ def encode_memory(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> N
         _encode_buffer(isa, inst, first, second, out)
 
 
+def _takes_mode(isa: InstructionSet, inst: Instruction) -> bool:
+    """Whether the opcode allows the `cache` and `addressing` bits that its format has room for."""
+    op = inst.op
+    access = op.flags & (LOADS | STORES)
+    if inst.addressing & (TO_LDS | TFE):
+        if access != LOADS or op.flags & READS_DST or op.format == MTBUF:
+            return False
+        wide = op.dst_size > 1 and not isa.has("global_load_lds_dwordx4")
+        return not inst.addressing & TO_LDS or not (wide or op.dst_size == 2 or inst.addressing & TFE)
+    if op.format == DS:
+        return "permute" not in op.name
+    if access == 0:
+        return inst.addressing == 0 and op.format != SMEM and (isa.scoped_cache or isa.generation == 12)
+    if access == LOADS | STORES and inst.cache & GLC and op.dst_size == 0:
+        return False
+    return not (access == LOADS | STORES and inst.cache & DLC and isa.generation == 10 and op.format == MUBUF)
+
+
 def _register(isa: InstructionSet, inst: Instruction, slot: int) -> int:
     kinds = inst.op.dst_kinds if slot == DST else inst.op.src_kinds[slot]
     return register_field(isa, inst, operand_code(inst, slot), kinds, slot_size(inst, slot))
@@ -77,8 +102,7 @@ def _register(isa: InstructionSet, inst: Instruction, slot: int) -> int:
 
 def _result(isa: InstructionSet, inst: Instruction) -> int:
     """The `dst` of a vector memory instruction, if it is to have one."""
-    atomic = inst.op.flags & (LOADS | STORES) == LOADS | STORES
-    if (atomic and not inst.cache & GLC) or inst.addressing & TO_LDS:
+    if not returns_data(inst):
         if inst.dst != NONE:
             refuse(isa, inst, "it has a result that its cache policy or addressing mode does not ask for")
         return 0
@@ -101,6 +125,8 @@ def _encode_scalar_memory(isa: InstructionSet, inst: Instruction, first: int, ou
     data = _register(isa, inst, DST) | _register(isa, inst, 2)
     if inst.control and is_prefetch(op):
         data = inst.control & 127
+    if inst.src0 == NULL or (M0 <= inst.dst <= EXEC_HI and inst.dst != NULL):
+        refuse(isa, inst, "it cannot use this register")
     base = _register(isa, inst, 0) >> 1
     offset = inst.offset
     has_register = inst.src1 != NONE
@@ -137,6 +163,8 @@ def _encode_ds(isa: InstructionSet, inst: Instruction, first: int, out: BytesWri
         first |= inst.offset1 << 8
     elif inst.offset1:
         refuse(isa, inst, "it has only one offset")
+    if needs_gds(inst.op):
+        first |= 1 << (16 if 8 <= isa.generation <= 9 else 17)
     if _in_agprs(isa, inst, inst.src1, inst.src2) or inst.src0 >= AGPR0:
         first |= 1 << 25
     second = _register(isa, inst, 0) | _register(isa, inst, 1) << 8 | _register(isa, inst, 2) << 16

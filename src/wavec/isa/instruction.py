@@ -168,7 +168,7 @@ class Instruction:
     `op_sel` holds the hardware's bits where they mean something else: FI and BOUND_CTRL of v_permlane16, the
     byte selectors of fp8 conversions. An opcode's own fields in `control`: `matrix_control` for MFMA, the truth
     table of v_bitop3, the format of MTBUF, the length of s_prefetch. The `pair` of a scaled MFMA is its
-    v_mfma_ld_scale_b32.
+    v_mfma_ld_scale_b32. The swap instructions write `src0` too.
     """
 
     def __init__(self, op: Opcode) -> None:

@@ -6,15 +6,21 @@ from typing import Final
 
 from wavec.isa.instruction import (
     ADDR64,
+    BRANCH,
     FLAT,
+    GLC,
     GLOBAL,
     IDXEN,
     MATRIX,
     MUBUF,
     NONE,
     OFFEN,
+    READS_M0,
     SMEM,
+    STORES,
+    TAKES_LITERAL,
     TFE,
+    TO_LDS,
     VOP3P,
     VOPC,
     Instruction,
@@ -79,8 +85,32 @@ def slot_size(inst: Instruction, slot: int) -> int:
     return size
 
 
+def returns_data(inst: Instruction) -> bool:
+    """Whether a buffer, flat, global or scratch instruction fills `dst`, by its `cache` and `addressing`."""
+    op = inst.op
+    if op.flags & STORES and not inst.cache & GLC:
+        return False
+    return op.dst_size != 0 and not inst.addressing & TO_LDS
+
+
+def immediate_value(op: Opcode, bits: int) -> int:
+    """The `offset` of a SOPK or SOPP instruction with these 16 bits: signed for branches and _i32 opcodes."""
+    bits &= 0xFFFF
+    return bits - 0x10000 if bits & 0x8000 and (op.flags & BRANCH or op.name.endswith("_i32")) else bits
+
+
+def second_field_slot(op: Opcode) -> int:
+    """The source that a 32-bit encoding keeps in its second field."""
+    return 2 if len(op.src_kinds) == 3 and op.src_kinds[1] == TAKES_LITERAL else 1
+
+
 def is_prefetch(op: Opcode) -> bool:
     return op.format == SMEM and "prefetch" in op.name
+
+
+def needs_gds(op: Opcode) -> bool:
+    """Whether the opcode works on the global data share, with or without GDS in `addressing`."""
+    return op.flags & READS_M0 != 0 and op.name.startswith(("ds_gws", "ds_ordered"))
 
 
 def has_sdwa_dst(op: Opcode) -> bool:

@@ -128,7 +128,11 @@ def immediate_text(isa: InstructionSet, inst: Instruction) -> str:
         return f"hwreg({name})" if value >> 6 == 31 << 5 else f"hwreg({name}, {value >> 6 & 31}, {(value >> 11) + 1})"
     if spelling == "sendmsg":
         name = messages(isa).get(value, "")
-        return f"sendmsg({name})" if name else str(value)
+        if name:
+            return f"sendmsg({name})"
+        if isa.generation >= 11:
+            return f"sendmsg({value}, 0, 0)" if value < 256 else str(value)
+        return str(value) if value & ~0x37F else f"sendmsg({value & 15}, {value >> 4 & 7}, {value >> 8})"
     if spelling == "gpr_idx" and value < 16:
         return f"gpr_idx({','.join([mode for at, mode in enumerate(INDEX_MODES) if value >> at & 1])})"
     return str(value) if inst.op.flags & BRANCH or (spelling == "decimal" and value <= 64) else hex(value)
@@ -191,7 +195,7 @@ def temporal_hint_text(op: Opcode, cache: int) -> str:
     hint = cache & 7
     if op.flags & LOADS and op.flags & STORES:
         return "TH_ATOMIC_" + ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "0x5", "CASCADE_NT", "0x7"][hint]
-    stores = op.flags & STORES != 0 or op.name.startswith("global_wb")
+    stores = op.flags & STORES != 0
     name = ["RT", "NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", "NT_WB"][hint]
     if hint == 3:
         name = "BYPASS" if cache >> 3 == 3 else "WB" if stores else name

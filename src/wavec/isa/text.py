@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from librt.strings import read_f64_le
+
 from wavec.isa.constants import FLOAT_NAMES, INLINE_INVERSE_TWO_PI, constant_width, inline_code, inline_integer
 from wavec.isa.instruction import (
     ADDR64,
@@ -50,7 +52,7 @@ from wavec.isa.instruction import (
     Instruction,
     Opcode,
 )
-from wavec.isa.operands import DST, has_sdwa_dst, is_prefetch, operand_code, slot_size
+from wavec.isa.operands import DST, has_sdwa_dst, is_prefetch, needs_gds, operand_code, slot_size
 from wavec.isa.symbols import (
     DEFAULT_BUFFER_FORMAT,
     SCOPES,
@@ -114,7 +116,7 @@ def instruction_text(isa: InstructionSet, inst: Instruction, label: str = "", li
         return f"{_dual_text(isa, inst, literal_text)} :: {_dual_text(isa, pair, literal_text)}"
     else:
         operands = _alu_operands(isa, inst, literal_text)
-        mnemonic += _suffix(inst)
+        mnemonic += _suffix(isa, inst)
         if pair is not None:
             mnemonic = mnemonic.replace("mfma", "mfma_scale")
             operands += _alu_operands(isa, pair, "")
@@ -123,9 +125,11 @@ def instruction_text(isa: InstructionSet, inst: Instruction, label: str = "", li
     return f"{mnemonic} {', '.join(operands)}{modifiers}" if operands else mnemonic + modifiers
 
 
-def _suffix(inst: Instruction) -> str:
+def _suffix(isa: InstructionSet, inst: Instruction) -> str:
     op = inst.op
     long = inst.form & LONG != 0 or op.format >= VOP3
+    if op.format == VOPC and inst.form and not long and (isa.generation == 8 or not inst.form & SDWA):
+        return ""
     if inst.form & SDWA:
         return "_sdwa"
     if inst.form > LONG:
@@ -138,14 +142,18 @@ def _suffix(inst: Instruction) -> str:
 def _literal_text(isa: InstructionSet, inst: Instruction, slot: int) -> str:
     operand_type = inst.op.src_types[slot]
     literal = inst.literal
-    if literal >= 0xFFFF8000 and constant_width(isa, operand_type) == 16:
-        literal -= 1 << 32
-    text = hex(literal) if literal >= 0 else str(literal)
+    if constant_width(isa, operand_type) == 16:
+        literal &= 0xFFFF
+    text = hex(literal)
     if inst.op.src_kinds[slot] == TAKES_LITERAL:
-        return str(literal) if inst.op.format == SOPK and literal <= 64 else text
+        code = inline_code(isa, literal, operand_type) if inst.op.format == SOPK else -1
+        return register_text(code, 1) if code >= 0 else text
     inlined = inline_code(isa, literal, operand_type) >= 0
     if operand_type == F64 and not inlined:
         inlined = inline_code(isa, literal << 32, F64) >= 0
+        if (inst.neg | inst.abs) >> slot & 1:
+            # llvm-mc puts modifiers only on a 64-bit literal that is written as a float.
+            text = f"{read_f64_le((literal << 32).to_bytes(8, 'little'), 0):.17e}"
     return f"lit({text})" if inlined else text
 
 
@@ -331,4 +339,4 @@ def _memory_modifiers(isa: InstructionSet, inst: Instruction) -> str:
     elif inst.cache:
         text += f" th:{temporal_hint_text(op, inst.cache)}" if inst.cache & 7 else ""
         text += f" scope:{SCOPES[inst.cache >> 3]}" if inst.cache >> 3 else ""
-    return text + _addressing_text(inst.addressing & (TO_LDS | GDS | TFE))
+    return text + _addressing_text(GDS if needs_gds(op) else inst.addressing & (TO_LDS | GDS | TFE))
