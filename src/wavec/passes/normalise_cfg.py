@@ -11,7 +11,7 @@ from wavec.ir import ops
 from wavec.ir.builder import Builder, poison
 from wavec.ir.cfg import Dominators, reverse_postorder, successor_lists
 from wavec.ir.types import VOID
-from wavec.ir.values import Block, Function
+from wavec.ir.values import Block, Function, InlineAsm
 from wavec.passes.edges import add_entry, make_unconditional, only_value, phis, remove_entry, retarget
 from wavec.passes.irreducible import fix_irreducible
 from wavec.passes.simplify_cfg import number_blocks, simplify_cfg
@@ -24,7 +24,7 @@ def normalise_cfg(function: Function, make_selects: bool = False) -> None:
     for block in function.blocks:
         terminator = block.instructions[-1]
         if terminator.op == ops.OTHER_TERMINATOR:
-            raise SourceError("this terminator cannot run on a GPU; use br, switch or ret", terminator.position)
+            _lower_callbr(block)
         has_switch = has_switch or terminator.op == ops.SWITCH
     if has_switch:
         lower_switches(function)
@@ -34,6 +34,22 @@ def normalise_cfg(function: Function, make_selects: bool = False) -> None:
             simplify_cfg(function, make_selects)
         _shape_loops(function)
     function.number()
+
+
+def _lower_callbr(block: Block) -> None:
+    """Assembly that is given no labels can only fall through; one that names a label is refused later."""
+    call = block.instructions[-1]
+    code = call.operands[-1] if call.predicate == ops.CALLBR else None
+    if not isinstance(code, InlineAsm):
+        raise SourceError("this terminator cannot run on a GPU; use br, switch or ret", call.position)
+    constraints = [constraint for constraint in code.constraints.split(",") if constraint != "!i"]
+    call.operands[-1] = InlineAsm(code.text, ",".join(constraints), code.keywords)
+    for target in call.targets[1:]:
+        for phi in phis(target):
+            remove_entry(phi, block)
+    Builder(block.instructions, call.position).br(call.targets[0])
+    call.op = ops.CALL
+    call.targets = []
 
 
 def _unify_exits(function: Function) -> bool:
