@@ -42,8 +42,8 @@ class InternalError(Exception):
 
 
 def nearest(word: str, known: list[str]) -> str:
-    """The end of a message about an unknown word: the known ones most like it, if any are."""
-    import difflib  # slow to import, and needed only for errors
+    """The second half of an error about an unknown name."""
+    import difflib  # only errors pay for it
 
-    close = difflib.get_close_matches(word, known)
-    return f" (did you mean {', '.join(close)}?)" if close else ""
+    close = difflib.get_close_matches(word, known, cutoff=0.5) or difflib.get_close_matches(word, known, cutoff=0)
+    return f"the nearest known are {', '.join(close)}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from wavec.errors import Error
+from wavec.errors import Error, nearest
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
@@ -73,18 +73,9 @@ class CommandLine:
         return self.files[0] if self.files else "-"
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
-    """The second half of an error about an unknown name."""
-    import difflib  # only errors pay for it
-
-    names = list(known)
-    close = difflib.get_close_matches(word, names, cutoff=0.5) or difflib.get_close_matches(word, names, cutoff=0)
-    return f"the nearest known are {', '.join(close)}"
-
-
-def help_text(usage: str, flags: Iterable[Flag]) -> str:
+def help_text(usage: str, flags: Iterable[Flag], long_dashes: str = "-") -> str:
     lines = [usage, "", "Flags take one dash or two."]
     for flag in flags:
-        spelling = f"-{flag.name}={flag.value}" if flag.value else f"-{flag.name}"
+        spelling = (long_dashes if len(flag.name) > 1 else "-") + flag.name + (f"={flag.value}" if flag.value else "")
         lines.append(f"  {spelling:<30}  {flag.help}" if len(spelling) <= 30 else f"  {spelling}\n{'':34}{flag.help}")
     return "\n".join(lines) + "\n"

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 
+from wavec.cli.command import run_command
 from wavec.cli.files import input_name, read_input, write_atomically
 from wavec.cli.flags import CommandLine, Flag, help_text
 from wavec.cli.pass_pipeline import VERIFY, Step, parse_pipeline
@@ -47,22 +47,7 @@ _FLAGS = [
 
 
 def main(arguments: list[str] | None = None) -> int:
-    was_collecting = gc.isenabled()
-    gc.disable()  # a module is a heap of cycles that all live to the end
-    try:
-        _run(CommandLine(sys.argv[1:] if arguments is None else arguments, _FLAGS))
-    except Error as error:
-        print(error if isinstance(error, SourceError) else f"wavec-opt: error: {error}", file=sys.stderr)
-        return 1
-    except BrokenPipeError:  # the reader has left; spare it the failing flush at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    finally:
-        if was_collecting:
-            gc.enable()
-    return 0
+    return run_command("wavec-opt", lambda words: _run(CommandLine(words, _FLAGS)), arguments, collect=False)
 
 
 def _run(line: CommandLine) -> None:
@@ -133,7 +118,7 @@ def _find_targets(module: Module, line: CommandLine, options: PassOptions) -> No
         raise SourceError(f"the module is for '{module.triple}'; wavec takes IR for amdgcn-amd-amdhsa")
     is_hsa = "amdhsa" in module.triple.split("-")
     default = line.value("mcpu") or module.processor or ("generic-hsa" if is_hsa else "generic")
-    implied = "+flat-for-global," if is_hsa else ""
+    implied = "" if is_hsa else "-flat-for-global,"
     options.target = _target(default, implied + ",".join(line.values("mattr")))
     for function in module.functions:
         strings = function.attributes.strings

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.cli.flags import nearest
-from wavec.errors import Error
+from wavec.errors import Error, nearest
 from wavec.passes.registry import FUNCTION_PASSES, MODULE_PASSES, PASS_PARAMETERS
 
 _GROUPS = ("module", "cgscc", "function")

@@ -89,8 +89,9 @@ def function_text(function: MachineFunction, label_prefix: str) -> list[str]:
     """A block's label is the prefix and its index. The function must start on a multiple of 256 if it preloads."""
     isa = function.context.isa
     labelled = {inst.target.index for block in function.blocks for inst in block.insts if inst.target is not None}
-    lines = ["\t" + instruction_text(isa, inst, f"{label_prefix}0", "") for inst in _preload_prologue(function)]
+    lines = ["\t" + instruction_text(isa, inst) for inst in _preload_prologue(function)]
     if lines:
+        lines[-1] = f"\ts_branch {label_prefix}0"
         lines.append("\t.p2align\t8")
         labelled.add(0)
     for block in function.blocks:

@@ -16,6 +16,7 @@ from wavec.isa.instruction import (
     DPP_FETCH_INACTIVE,
     DS,
     EXEC,
+    F16,
     F64,
     FLAT,
     FLAT_SCRATCH,
@@ -52,7 +53,7 @@ from wavec.isa.instruction import (
     Instruction,
     Opcode,
 )
-from wavec.isa.operands import DST, has_sdwa_dst, is_prefetch, needs_gds, operand_code, slot_size
+from wavec.isa.operands import DST, has_sdwa_dst, is_prefetch, needs_gds, operand_code, repeats_dst_half, slot_size
 from wavec.isa.symbols import (
     DEFAULT_BUFFER_FORMAT,
     SCOPES,
@@ -135,7 +136,7 @@ def _suffix(isa: InstructionSet, inst: Instruction) -> str:
     if inst.form > LONG:
         return "_e64_dpp" if long else "_dpp"
     if long:
-        return "_e64" if op.flags & SHOWS_E64 else ""
+        return "_e64" if op.flags & SHOWS_E64 or not op.src_sizes else ""
     return "_e32" if op.flags & SHOWS_E32 else ""
 
 
@@ -147,8 +148,9 @@ def _literal_text(isa: InstructionSet, inst: Instruction, slot: int) -> str:
     text = hex(literal)
     if inst.op.src_kinds[slot] == TAKES_LITERAL:
         code = inline_code(isa, literal, operand_type) if inst.op.format == SOPK else -1
-        return register_text(code, 1) if code >= 0 else text
-    inlined = inline_code(isa, literal, operand_type) >= 0
+        return register_text(code, 1) if 0 <= code < INLINE_HALF else text
+    # llvm-mc takes the exponent of v_ldexp_f16 for a float.
+    inlined = inline_code(isa, literal, F16 if inst.op.name == "v_ldexp_f16" else operand_type) >= 0
     if operand_type == F64 and not inlined:
         inlined = inline_code(isa, literal << 32, F64) >= 0
         if (inst.neg | inst.abs) >> slot & 1:
@@ -202,7 +204,7 @@ def _alu_operands(isa: InstructionSet, inst: Instruction, literal_text: str) -> 
 def _scalar_operands(isa: InstructionSet, inst: Instruction, label: str, literal_text: str) -> list[str]:
     op = inst.op
     operands = _alu_operands(isa, inst, literal_text)
-    if op.immediate or inst.offset:
+    if op.immediate or (inst.offset and not literal_text):
         first = op.immediate == "hwreg" and op.dst_size == 0
         operands.insert(0 if first else len(operands), label or immediate_text(isa, inst))
     return operands
@@ -221,7 +223,7 @@ def _bits_text(name: str, bits: int, count: int, default: int) -> str:
 
 def op_sel_sources(op: Opcode) -> int:
     """How many entries of a VOP3 op_sel list come before that of `dst`."""
-    return 3 if op.op_sel_mask & 4 else len(op.src_sizes)
+    return 3 if op.op_sel_mask & 4 or repeats_dst_half(op) else len(op.src_sizes)
 
 
 def _op_sel_text(isa: InstructionSet, inst: Instruction) -> str:
@@ -238,6 +240,8 @@ def _op_sel_text(isa: InstructionSet, inst: Instruction) -> str:
     if isa.generation == 12 and op.name in ("v_cvt_f32_fp8", "v_cvt_f32_bf8"):
         return f" byte_sel:{bits >> 1 | (bits & 1) << 1}"
     count = op_sel_sources(op)
+    if repeats_dst_half(op):
+        bits |= bits >> 1 & 4
     return _bits_text("op_sel", bits & 7 | bits >> 3 << count, count + (0 if op.format == VOPC else 1), 0)
 
 

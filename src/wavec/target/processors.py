@@ -251,7 +251,7 @@ def _processor_name(name: str) -> str:
         raise Error(f"{name} is not supported; `wavec targets` lists the processors that are")
     if name not in PROCESSORS:
         hint = nearest(name, [*PROCESSORS, *ALIASES])
-        raise Error(f"unknown processor '{name}'{hint}; `wavec targets` lists them all")
+        raise Error(f"unknown processor '{name}'; {hint}, and `wavec targets` lists all")
     return name
 
 
@@ -274,7 +274,7 @@ def _switch(name: str, features: set[str], feature: str, on: bool) -> None:
     if feature not in features and feature not in MODES:
         known = sorted({*MODES, *(word for row in PROCESSORS for word in processor_features(row))})
         if feature not in known:
-            raise Error(f"unknown feature '{feature}'{nearest(feature, known)}")
+            raise Error(f"unknown feature '{feature}'; {nearest(feature, known)}")
     needed = MODES.get(feature, feature)
     if not on:
         features.discard(feature)

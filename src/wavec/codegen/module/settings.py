@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.analysis.hidden_arguments import stated_version
-from wavec.errors import Error, SourceError
+from wavec.errors import SourceError
 from wavec.ir.values import Function, Module
 from wavec.target.machine import Target
 from wavec.target.processors import MODES, find_target, parse_features, stated_wave
@@ -16,8 +16,10 @@ _read_features: Final[dict[tuple[Target, str], tuple[int | None, str]]] = {}
 
 
 def settle_target(module: Module, name: str | None, wave: int | None, features: str) -> Target:
-    if module.triple and not module.triple.startswith(("amdgcn", "amdgpu")):
+    if module.triple and not module.triple.startswith("amdgcn"):
         raise SourceError(f"the module is for '{module.triple}'; wavec takes IR for amdgcn-amd-amdhsa")
+    if any(line.strip() for line in module.assembly):
+        raise SourceError("`module asm` is not supported; assemble it separately and link the two objects")
     defined = [function for function in module.functions if function.blocks]
     for function in defined:
         if function.convention not in _CONVENTIONS:
@@ -66,7 +68,7 @@ def usable_features(target: Target, text: str) -> tuple[int | None, str]:
 
 
 def stated_processor(module: Module) -> str:
-    """The processor that the functions name, else that of a triple such as amdgpu9.42-amd-amdhsa, else ""."""
+    """The processor that the functions name, else the one that the triple names, else ""."""
     first: Function | None = None
     name = ""
     for function in module.functions:
@@ -77,15 +79,12 @@ def stated_processor(module: Module) -> str:
         elif own and first is not None and own != name:
             message = f"@{function.name} is for {own} but @{first.name} is for {name}; give the target explicitly"
             raise SourceError(message, function.position)
-    architecture = module.triple.partition("-")[0]
-    if not name and architecture.startswith("amdgpu") and "." in architecture:
-        return "gfx" + architecture[6:].replace(".", "")
-    return name
+    return name or module.processor
 
 
 def settle_version(module: Module, target: Target, default: int) -> int:
     needs_six = target.has("requires-cov6")
     version = stated_version(module, 6 if needs_six else default)
     if needs_six and version < 6:
-        raise Error(f"{target.name} needs code object version 6, but the module asks for {version}")
+        raise SourceError(f"{target.name} needs code object version 6, but the module asks for {version}")
     return version

@@ -1,0 +1,63 @@
+"""What all commands do alike: how they report errors, and how they end."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+
+import wavec
+from wavec.errors import Error, SourceError
+
+
+def run_command(
+    name: str, action: Callable[[list[str]], int | None], arguments: list[str] | None, collect: bool = True
+) -> int:
+    """The exit status of `action`. Without `arguments` it takes the process's own, and the process is about to end.
+
+    A command that handles one module saves time with `collect=False`: a module's cycles all live to the end.
+    """
+    pauses = not collect and gc.isenabled()
+    if pauses:
+        gc.disable()
+    try:
+        status = action(sys.argv[1:] if arguments is None else arguments) or 0
+        sys.stdout.flush()
+        return status
+    except Error as error:
+        report(error_text(name, error))
+        return 1
+    except BrokenPipeError:  # the reader has left; spare it the failing flush at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        if arguments is None:
+            gc.freeze()  # or the interpreter's last collection walks all that was built
+        if pauses:
+            gc.enable()
+
+
+def error_text(name: str, error: Error) -> str:
+    return str(error) if isinstance(error, SourceError) else f"{name}: error: {error}"
+
+
+def report(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def version_text() -> str:
+    if (import_module("wavec.ir.types").__file__ or "").endswith(".py"):
+        return f"wavec {wavec.__version__}, interpreted (install it where there is a C compiler for full speed)"
+    return f"wavec {wavec.__version__}, compiled with mypyc"
+
+
+def detach_numbers(arguments: list[str], letters: str) -> list[str]:
+    """Spell flags such as -O2 and -j4 as -O=2 and -j=4."""
+    return [
+        f"{word[:2]}={word[2:]}" if word[2:].isdigit() and word[0] == "-" and word[1] in letters else word
+        for word in arguments
+    ]
