@@ -7,7 +7,6 @@ from wavec.ir.values import (
     Constant,
     ConstantExpression,
     Function,
-    GlobalAlias,
     Instruction,
     MetadataValue,
     Module,
@@ -143,7 +142,7 @@ def listed_callees(call: Instruction) -> list[Function] | None:
 
 
 def possible_callees(call: Instruction) -> list[Function] | None:
-    """The functions that a call can reach through aliases, casts, selects and phis; None if that is not all."""
+    """The functions that a call can reach through casts, selects and phis; None if that is not all."""
     targets: list[Function] = []
     pending = [call.operands[-1]]
     seen: set[Value] = set()
@@ -156,12 +155,10 @@ def possible_callees(call: Instruction) -> list[Function] | None:
             value = value.instruction
         if isinstance(value, Function):
             targets.append(value)
-        elif isinstance(value, GlobalAlias):
-            pending.append(value.aliasee)
         elif isinstance(value, Instruction) and value.op == ops.SELECT:
             pending.extend(value.operands[1:])
         elif isinstance(value, Instruction) and value.op in (ops.PHI, ops.BITCAST, ops.ADDRSPACECAST):
             pending.extend(value.operands)
         else:
             return listed_callees(call)
-    return targets
+    return targets or None

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.analysis import inputs
+from wavec.analysis.addresses import gep_offset
 from wavec.errors import Error
 from wavec.ir import ops
-from wavec.ir.types import CONSTANT_SPACE, FLAT_SPACE, POINTER, STRUCT
+from wavec.ir.types import CONSTANT_SPACE, FLAT_SPACE, POINTER
 from wavec.ir.values import Constant, Function, Instruction, MetadataString, MetadataValue, Module, Value
 
 # Where the optional eight-byte fields lie, from AMDGPUUsage's tables of hidden arguments.
@@ -41,21 +42,19 @@ def stated_version(module: Module, default: int) -> int:
     return default
 
 
-def constant_offset(gep: Instruction) -> int | None:
-    """The bytes that a getelementptr adds, if all its indices are constant."""
-    offset = 0
-    outer = gep.source_type
-    for position in range(1, len(gep.operands)):
-        index = gep.operands[position]
-        if index.op != ops.CONST_INT or not isinstance(index, Constant):
+def _gep_steps(gep: Instruction) -> list[int] | None:
+    """The bytes that a getelementptr can add, if each index is a constant or a choice between constants."""
+    scaled: list[tuple[Value, int]] = []
+    steps = [gep_offset(gep, scaled)]
+    for index, stride in scaled:
+        if not isinstance(index, Instruction) or (index.op != ops.SELECT and index.op != ops.PHI):
             return None
-        if position > 1 and outer.kind == STRUCT:
-            offset += outer.offsets[index.bits]
-            outer = outer.fields[index.bits]
-        else:
-            outer = outer.element if position > 1 else outer
-            offset += index.signed() * outer.size
-    return offset
+        choices = index.operands[1:] if index.op == ops.SELECT else index.operands
+        numbers = [each.signed() for each in choices if isinstance(each, Constant) and each.op == ops.CONST_INT]
+        if len(numbers) < len(choices) or len(steps) > _MOST_OFFSETS:
+            return None
+        steps = [step + number * stride for step in steps for number in numbers]
+    return steps
 
 
 def _is_followed(value: Value) -> bool:
@@ -99,10 +98,11 @@ class HiddenArgumentReads:
         if op == ops.LOAD:
             return user.type.store_size
         if op == ops.GETELEMENTPTR:
-            step = constant_offset(user)
-            if step is None:
+            steps = _gep_steps(user)
+            if steps is None:
                 return -1
-            pending.append((user, offset + step))
+            for step in steps:
+                pending.append((user, offset + step))
         elif op == ops.PHI or op == ops.SELECT or op == ops.BITCAST or op == ops.ADDRSPACECAST or op == ops.FREEZE:
             pending.append((user, offset))
         elif op == ops.STORE:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from wavec.ir import ops
-from wavec.ir.values import Block, Function, Instruction, Value
+from wavec.ir.types import Type
+from wavec.ir.values import NO_METADATA, Block, Function, Instruction, MetadataNode, Module, Value
+from wavec.passes.expansion import Expansion
 
 
 def address_place(instruction: Instruction) -> int:
@@ -105,6 +107,26 @@ class Editor:
                 else:
                     block.instructions.append(pending.pop())
         self._tops.clear()
+
+
+class LocatedExpansion(Expansion):
+    """Gives new instructions the debug location of the one that they replace."""
+
+    def __init__(self, function: Function, module: Module) -> None:
+        super().__init__(function, module)
+        self._location = NO_METADATA
+
+    def locate_at(self, original: Instruction) -> None:
+        self._location = debug_location(original)
+
+    def emit(self, op: int, type: Type, operands: list[Value]) -> Instruction:
+        made = super().emit(op, type, operands)
+        made.metadata = self._location
+        return made
+
+
+def debug_location(instruction: Instruction) -> list[tuple[str, MetadataNode]]:
+    return [(kind, node) for kind, node in instruction.metadata if kind == "dbg"]
 
 
 def remove_unused(function: Function, candidates: list[Value]) -> None:

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.analysis.addresses import gep_offset
 from wavec.ir import ops, types
 from wavec.ir.builder import int_constant, undef
 from wavec.ir.cfg import Dominators, successor_lists
 from wavec.ir.types import I8, I32, Type, integer_type, vector_type
 from wavec.ir.values import Constant, Function, Instruction, Value
-from wavec.passes.addresses import gep_offset
 from wavec.passes.expansion import operand, resize
 from wavec.passes.reinterpret import extract_bytes, greatest_common_divisor, insert_bytes, reinterpret
 from wavec.passes.ssa import Renamer, Variable

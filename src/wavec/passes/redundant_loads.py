@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.analysis.addresses import gep_offset
 from wavec.analysis.loops import Loop
 from wavec.ir import ops, types
 from wavec.ir.cfg import predecessors, successor_lists
 from wavec.ir.types import Type
 from wavec.ir.values import Argument, Block, ConstantExpression, Function, GlobalVariable, Instruction, Value, resolve
-from wavec.passes.addresses import gep_offset
 from wavec.passes.loop_forms import Loops
 
 _MOST_STEPS: Final = 48  # writes that one load looks past, and instructions in one address

@@ -8,7 +8,7 @@ from wavec.ir import ops, types
 from wavec.ir.builder import float_constant, int_constant
 from wavec.ir.types import Type
 from wavec.ir.values import Attributes, Constant, Function, Instruction, MetadataOperand, MetadataString, Module, Value
-from wavec.passes.expansion import Expansion
+from wavec.passes.editing import LocatedExpansion
 
 _INTEGER_OPERATORS: Final = {
     ops.RMW_ADD: ops.ADD,
@@ -49,7 +49,7 @@ def identity(operation: int, type: Type) -> Constant:
     return float_constant(type, sign)
 
 
-class Arithmetic(Expansion):
+class Arithmetic(LocatedExpansion):
     """`tuned` code is the shortest for wavec's code generator; the other is LLVM's, instruction for instruction."""
 
     def __init__(self, function: Function, module: Module, tuned: bool) -> None:

@@ -53,6 +53,7 @@ class _Combiner(Scanner):
         site = self.sites.get(instruction)
         if site is None:
             return False
+        self.locate_at(instruction)
         if not self.is_pixel_shader:
             instruction.replacement = self._combine(site)
             return True

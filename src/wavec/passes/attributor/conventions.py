@@ -28,4 +28,5 @@ def has_final_body(function: Function) -> bool:
     """Whether this body is the one that runs: the linker may replace a weak one."""
     if not function.blocks or is_left_alone(function):
         return False
-    return function.is_kernel() or function.is_local() or function.linkage == "external"
+    is_exact = function.is_local() or function.linkage == "external"
+    return function.is_kernel() or (is_exact and "nobuiltin" not in function.attributes.keywords)

@@ -50,12 +50,12 @@ class Specializer(Expansion):
         self.targets = targets
         self.threshold = options.specialization_threshold
         self.findings = findings
-        self.pointers: list[Value] = []
+        self.pointers: list[Value] = []  # of the calls that were changed
 
     def rewrite(self) -> bool:
-        changed = self.run()
+        self.run()
         remove_unused(self.function, self.pointers)
-        return changed
+        return bool(self.pointers)
 
     def expand(self, instruction: Instruction) -> bool:
         targets = self.targets.get(instruction)
@@ -65,6 +65,7 @@ class Specializer(Expansion):
         if len(targets) > 1 and (len(targets) > self.threshold or instruction.flags & ops.MUSTTAIL):
             if listed_callees(instruction) != targets:
                 _list_callees(instruction, targets)
+                self.pointers.append(instruction.operands[-1])
                 self.findings.remark(self.function, f"inferred that this call reaches only {names}", instruction)
             return False
         self.findings.remark(self.function, f"rewrote this indirect call as direct calls of {names}", instruction)

@@ -42,67 +42,72 @@ def _own_inputs(function: Function, options: PassOptions, hidden: HiddenArgument
         for instruction in block.instructions:
             if instruction.op == ops.CALL and may_call_back(instruction):
                 own.need(inputs.ALL_INPUTS, instruction)
+            elif instruction.op == ops.CALL and instruction.intrinsic() == "amdgcn.addrspacecast.nonnull":
+                own.need(inputs.FLAT_SCRATCH_INIT, instruction)
     if is_entry(function) and own.bits != inputs.ALL_INPUTS:
         own.bits &= ~_ALWAYS_GIVEN_TO_KERNELS
     return own
 
 
-def infer_needs(graph: CallGraph, code_object_version: int, options: PassOptions, findings: Findings) -> None:
-    hidden = HiddenArgumentReads(code_object_version)
-    needed: dict[Function, int] = {}
-    denied: dict[Function, int] = {}
-    bodies: dict[Function, OwnInputs] = {}
-    for function in graph.functions:
-        if function.intrinsic:
-            continue
-        forced = _SANITIZER_INPUTS if _is_sanitized(function) else 0
-        denied[function] = denied_inputs(function) & ~forced
-        bits = inputs.ALL_INPUTS
-        if has_final_body(function) and not is_graphics(function) and function not in graph.calls_unknown:
-            bodies[function] = _own_inputs(function, options, hidden)
-            bits = bodies[function].bits | forced
-        needed[function] = bits & ~denied[function]
-    spread_to_callers(graph, needed, denied)
-    for function, bits in needed.items():
-        new = inputs.ALL_INPUTS & ~bits & ~denied[function]
-        if new:
-            strings = findings.strings(function)
-            for name, bit in DENIALS.items():
-                if new & bit:
-                    strings[name] = ""
-        if findings.remarks is not None and function.blocks and not is_left_alone(function):
-            _explain(function, new, bodies.get(function), needed, graph, findings)
+class Needs:
+    """What each function needs. It never needs more than it did in `earlier`, a view from before a rewrite."""
+
+    def __init__(self, graph: CallGraph, version: int, options: PassOptions, earlier: Needs | None) -> None:
+        hidden = HiddenArgumentReads(version)
+        self.graph = graph
+        self.needed: dict[Function, int] = {}
+        self.bodies: dict[Function, OwnInputs] = {}
+        denied: dict[Function, int] = {}
+        for function in graph.functions:
+            if function.intrinsic:
+                continue
+            forced = _SANITIZER_INPUTS if _is_sanitized(function) else 0
+            denied[function] = denied_inputs(function) & ~forced if earlier is None else ~earlier.needed[function]
+            bits = inputs.ALL_INPUTS
+            if has_final_body(function) and not is_graphics(function) and function not in graph.calls_unknown:
+                self.bodies[function] = _own_inputs(function, options, hidden)
+                bits = self.bodies[function].bits | forced
+            self.needed[function] = bits & ~denied[function]
+        spread_to_callers(graph, self.needed, denied)
+
+    def write(self, findings: Findings) -> None:
+        for function, bits in self.needed.items():
+            if is_left_alone(function):
+                continue
+            new = inputs.ALL_INPUTS & ~bits & ~denied_inputs(function)
+            if new:
+                strings = findings.strings(function)
+                for name, bit in DENIALS.items():
+                    if new & bit:
+                        strings[name] = ""
+            if findings.remarks is not None and function.blocks:
+                if new:
+                    findings.remark(function, f"inferred amdgpu-no-* for {_names(new)}")
+                if bits:
+                    self._explain(function, findings)
+
+    def _explain(self, function: Function, findings: Findings) -> None:
+        left = self.needed[function]
+        own = self.bodies.get(function)
+        if own is None:
+            unknown_call = function in self.graph.calls_unknown
+            reason = "an indirect call with unknown targets" if unknown_call else "its linkage or calling convention"
+            findings.remark(function, f"keeps {_names(left)} because of {reason}")
+            return
+        for bits, cause in own.causes:
+            if bits & left & own.bits:
+                findings.remark(function, f"needs {_names(bits & left & own.bits)} for {describe(cause)}", cause)
+        left &= ~own.bits
+        for callee in self.graph.callees[function]:
+            inherited = self.needed[callee] & left
+            if inherited and callee is not function:
+                findings.remark(function, f"needs {_names(inherited)} for its callee @{callee.name}")
+                left &= ~inherited
+        if left:
+            findings.remark(function, f"needs {_names(left)} for its sanitizer")
 
 
 def _names(bits: int) -> str:
     if bits == inputs.ALL_INPUTS:
         return "every implicit input"
     return ", ".join([name.removeprefix("amdgpu-no-") for name, bit in DENIALS.items() if bits & bit])
-
-
-def _explain(
-    function: Function,
-    unused: int,
-    own: OwnInputs | None,
-    needed: dict[Function, int],
-    graph: CallGraph,
-    findings: Findings,
-) -> None:
-    if unused:
-        findings.remark(function, f"inferred amdgpu-no-* for {_names(unused)}")
-    left = needed[function]
-    if own is None:
-        unknown_call = function in graph.calls_unknown
-        reason = "an indirect call with unknown targets" if unknown_call else "its linkage or calling convention"
-        findings.remark(function, f"keeps {_names(left)} because of {reason}")
-        return
-    for bits, cause in own.causes:
-        if bits & left & own.bits:
-            findings.remark(function, f"needs {_names(bits & left & own.bits)} for {describe(cause)}", cause)
-    left &= ~own.bits
-    for callee in graph.callees[function]:
-        if needed[callee] & left and callee is not function:
-            findings.remark(function, f"needs {_names(needed[callee] & left)} for its callee @{callee.name}")
-            left &= ~needed[callee]
-    if left:
-        findings.remark(function, f"needs {_names(left)} for its sanitizer")

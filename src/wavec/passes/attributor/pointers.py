@@ -145,6 +145,8 @@ class PointerRewriter:
             return False
         place = address_place(access)
         pointer = access.operands[place]
+        if self.origins.is_kernel_argument(pointer):  # LLVM narrows only the addresses derived from one
+            return False
         cast = computation(pointer)
         if cast is not None and cast.op == ops.ADDRSPACECAST:
             pointer = cast.operands[0]

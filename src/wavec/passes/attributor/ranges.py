@@ -123,7 +123,7 @@ class WavesPerEU(LaunchProperty):
 
 
 def _range_text(low: int, high: int, most: int) -> str:
-    return "" if low <= 1 and high >= most else f"{max(low, 1)},{min(high, most)}"
+    return "" if low > most or (low <= 1 and high >= most) else f"{max(low, 1)},{min(high, most)}"
 
 
 class WorkgroupCount(LaunchProperty):

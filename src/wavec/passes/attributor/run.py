@@ -1,4 +1,4 @@
-"""The attributor's order of work. Bodies are rewritten first, so that attributes describe the code that is left."""
+"""The attributor's order of work. Attributes are written last, when the bodies have stopped changing."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from wavec.passes.attributor.alignment import infer_alignment
 from wavec.passes.attributor.conventions import has_final_body, is_left_alone
 from wavec.passes.attributor.findings import Findings
 from wavec.passes.attributor.indirect import Specializer, find_targets
-from wavec.passes.attributor.needs import infer_needs
+from wavec.passes.attributor.needs import Needs
 from wavec.passes.attributor.origins import Origins
 from wavec.passes.attributor.pointers import PointerRewriter
 from wavec.passes.attributor.ranges import infer_launch_properties
@@ -23,16 +23,18 @@ def run_attributor(module: Module, options: PassOptions) -> None:
     read_old_names(module)
     findings = Findings(options.remarks)
     graph = CallGraph(module)
+    version = stated_version(module, 6)
+    needs = Needs(graph, version, options, None)
     # Each round can expose more, and stopping early would leave work for a second run.
     while _rewrite_pointers(graph, findings) or _rewrite_calls(module, graph, options, findings):
         graph = CallGraph(module)
-    if any(graph.indirect_calls.values()):
-        graph = CallGraph(module)  # with the targets that the last round listed
+    if graph is not needs.graph:
+        needs = Needs(graph, version, options, needs)
+    needs.write(findings)
     if any(function.intrinsic == "amdgcn.make.buffer.rsrc" for function in module.functions):
         for function in module.functions:
             if function.blocks and not is_left_alone(function):
                 infer_alignment(function, has_final_body(function), findings)
-    infer_needs(graph, stated_version(module, 6), options, findings)
     infer_agprs(graph, options, findings)
     infer_launch_properties(graph, options, findings)
 

@@ -11,10 +11,11 @@ from wavec.ir.cfg import Dominators, successor_lists
 from wavec.ir.types import integer_type
 from wavec.ir.values import Block, Function, Instruction, Module, Value
 from wavec.passes.edges import only_value
-from wavec.passes.editing import Editor, address_place, remove_unused
+from wavec.passes.editing import Editor, address_place, debug_location, remove_unused
 from wavec.passes.options import PassOptions
 from wavec.passes.sinking import operands
 from wavec.passes.sinking.blocks import bypass_empty_blocks, fold_constant_branches, merge_straight_lines
+from wavec.passes.sinking.division import bypass_long_divisions
 from wavec.passes.sinking.modes import Matcher, Mode
 
 _MOST_SWEEPS: Final = 16  # each moves a chain one link further
@@ -29,7 +30,10 @@ _ADDRESSING_INTRINSICS: Final = frozenset(
 def sink_to_uses(function: Function, module: Module, options: PassOptions) -> None:
     if "optnone" in function.attributes.keywords:
         return
-    changed = bypass_empty_blocks(function)
+    keywords = function.attributes.keywords
+    changed = "optsize" not in keywords and "minsize" not in keywords and bypass_long_divisions(function, module)
+    changed = _drop_assumptions(function) or changed
+    changed = bypass_empty_blocks(function) or changed
     for _ in range(_MOST_SWEEPS):
         if not _Sweep(function, options).run():
             break
@@ -39,6 +43,15 @@ def sink_to_uses(function: Function, module: Module, options: PassOptions) -> No
     if fold_constant_branches(function, conditions) or changed:
         remove_unused(function, conditions)
         merge_straight_lines(function)
+
+
+def _drop_assumptions(function: Function) -> bool:
+    conditions: list[Value] = []
+    for block in function.blocks:
+        conditions += [made.operands[0] for made in block.instructions if made.intrinsic() == "assume"]
+        block.instructions = [made for made in block.instructions if made.intrinsic() != "assume"]
+    remove_unused(function, conditions)
+    return bool(conditions)
 
 
 def _unnamed_copy(original: Instruction) -> Instruction:
@@ -83,7 +96,7 @@ class _Sweep(Editor):
         elif op == ops.GETELEMENTPTR and all(is_zero(index) for index in instruction.operands[1:]):
             if instruction.type is instruction.operands[0].type:
                 copy = Instruction(ops.BITCAST, instruction.type, instruction.operands[:1])
-                copy.name = f"{instruction.name}1" if instruction.name else ""
+                copy.name = instruction.name
                 self.insert_before(instruction, copy)
                 self.replace(instruction, copy)
                 self._visit(copy)
@@ -164,7 +177,7 @@ class _Sweep(Editor):
                 return
             for made in builder.instructions:
                 made.name = "" if made.op == ops.ADDRSPACECAST else "sunkaddr"
-                made.metadata = [(kind, node) for kind, node in access.metadata if kind == "dbg"]
+                made.metadata = debug_location(access)
                 self.insert_before(access, made)
             self.sunk[address] = rebuilt
         self.set_operand(access, place, self.sunk[address])
