@@ -93,14 +93,14 @@ def _add_islands(function: MachineFunction) -> None:
             blocks += islands[number].values()
             if function.context.target.has("lds-branch-vmem-war-hazard"):
                 resume.insts.insert(0, make(isa, "s_waitcnt_vscnt", 0, src0=NULL))
+    function.blocks = blocks
+    link_blocks(blocks)
+
+
+def link_blocks(blocks: list[MachineBlock]) -> None:
+    """Numbers the blocks, and derives their edges from their branches."""
     for index, block in enumerate(blocks):
         block.index = index
-    function.blocks = blocks
-    _relink(blocks)
-
-
-def _relink(blocks: list[MachineBlock]) -> None:
-    for block in blocks:
         block.preds = []
     for block in blocks:
         block.succs = [inst.target for inst in block.insts if inst.target is not None]

@@ -17,7 +17,8 @@ MEMORY_SOURCES: Final = 0x001C
 VALU_SGPR: Final = 0x0E00
 VALU_VGPR: Final = 0xF000
 
-_NOTHING: Final = 0xFF9F
+_FIELDS: Final = SALU_SGPR | VALU_VCC | MEMORY_SOURCES | VALU_SGPR | VALU_VGPR | 0x100
+_HOLD: Final = 0x80  # a field from gfx10.3 on
 _NAME: Final = "s_waitcnt_depctr"
 
 
@@ -33,5 +34,6 @@ def waits_for(inst: Inst) -> i64:
 
 def add_dependency_wait(isa: InstructionSet, out: list[Inst], fields: i64) -> None:
     """Appends a wait, or widens the one that `out` ends in."""
-    immediate = out.pop().offset if out and waits_for(out[-1]) else _NOTHING
+    nothing = _FIELDS | _HOLD if isa.target.has("gfx10-3-insts") else _FIELDS
+    immediate = out.pop().offset if out and waits_for(out[-1]) else nothing
     out.append(make(isa, _NAME, immediate & ~fields))

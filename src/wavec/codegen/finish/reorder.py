@@ -104,7 +104,7 @@ class _Reorderer:
             time = max(self.available[code], self.available[end(ranges) - 1])
             if self.has_wait_states:
                 if code < VGPR0:
-                    time += 0 if not role & (r.VMEM | r.DIV_FMAS | r.SELECTS_LANE) else 3 if role & r.VMEM else 2
+                    time += self._scalar_states(role)
                 elif role & r.MFMA and last_mfma is not None and code == last_mfma.dst:
                     time = 0
                 elif role & (r.DPP | r.MFMA | r.PERMLANE | r.READS_LANE):
@@ -117,6 +117,12 @@ class _Reorderer:
             if self.store_clock > self.clock and overlap(inst.writes, self.store_data):
                 ready = max(ready, self.store_clock)
         return ready
+
+    def _scalar_states(self, role: i64) -> i64:
+        """The wait states before an instruction can read an SGPR that the vector ALU wrote."""
+        if role & (r.VMEM | r.DIV_FMAS):
+            return 5 if role & r.VMEM else 4
+        return 2 if self.late_scalars and role & r.VALU else 0
 
     def _ready(self, insts: list[Inst], place: i64) -> i64:
         """When the instruction at this place in the window can issue; _UNKNOWN while it depends on a waiting one."""
@@ -162,8 +168,10 @@ class _Reorderer:
             elif role & r.WIDE_STORE:
                 self.store_data = inst.reads
                 self.store_clock = self.clock + 3
-            elif self.late_scalars and role & (r.VALU_WRITES_SCALAR | r.PARTIAL_DST | r.DOT):
-                latency = max(latency, 2 if role & r.PARTIAL_DST else 3)
+            elif role & r.SALU:
+                latency = -4  # readers allow for a vector ALU's write to an SGPR; this needs none of that
+            elif self.late_scalars and role & (r.PARTIAL_DST | r.DOT):
+                latency = max(latency, 2 if role & r.PARTIAL_DST else 4)
         ranges = inst.writes
         while ranges:
             for code in range(first(ranges), end(ranges)):
@@ -242,10 +250,14 @@ def _is_movable(inst: Inst) -> bool:
 
 
 def _breaks_clause(previous: Inst, inst: Inst) -> bool:
-    return previous.role & r.VMEM != 0 and (
-        overlap(inst.writes, inst.reads)
-        or overlap(inst.writes, previous.reads)
-        or overlap(previous.writes, previous.reads)
+    return (
+        previous.role & r.VMEM != 0
+        and previous.writes != 0
+        and (
+            overlap(inst.writes, inst.reads)
+            or overlap(inst.writes, previous.reads)
+            or overlap(previous.writes, previous.reads)
+        )
     )
 
 

@@ -27,6 +27,7 @@ _READS_OUTSIDE_TRANS: Final = 6
 _AFTER_MFMA: Final = 7
 _AFTER_DOT: Final = 8
 
+_LONGEST_RUN: Final = 64
 _VECTOR: Final = r.VALU | r.VECTOR_MEMORY
 _LANE: Final = r.READS_LANE | r.SELECTS_LANE
 
@@ -71,7 +72,7 @@ def _rules(target: Target) -> list[_Rule]:
     if target.has("mai-insts"):
         rules += [
             _Rule("MFMA", r.MFMA, _VECTOR | r.INDEXED, _AFTER_MFMA, MOST_MATRIX_STATES),
-            _Rule("VGPR to MFMA", r.VALU, r.MFMA, _READS_VECTOR, 2),
+            _Rule("VGPR to MFMA", r.PLAIN_VALU, r.MFMA, _READS_VECTOR, 2),
             _Rule("EXEC to MFMA", r.VALU_WRITES_EXEC, r.MFMA | r.ACC_WRITE, _ALWAYS, 4),
         ]
     if target.has("gfx90a-insts"):
@@ -190,15 +191,16 @@ def _replay_is_unsafe(before: list[Inst], inst: Inst) -> bool:
     unit = inst.role & (r.SMEM | r.VMEM)
     position = len(before)
     written = False
+    clash = inst.writes == 0 or overlap(inst.writes, inst.reads)  # a store might overwrite what was loaded
     while position and before[position - 1].role & unit:
         position -= 1
         other = before[position]
         written = written or other.writes != 0
-        if overlap(other.writes, inst.reads) or overlap(other.writes, other.reads) or overlap(inst.writes, other.reads):
+        clash = clash or overlap(other.writes, inst.reads) or overlap(other.writes, other.reads)
+        clash = clash or overlap(inst.writes, other.reads)
+        if (written and clash) or len(before) - position > _LONGEST_RUN:
             return True
-        if len(before) - position > 64:
-            return True
-    return written and (inst.writes == 0 or overlap(inst.writes, inst.reads))
+    return False
 
 
 def insert_wait_states(function: MachineFunction) -> None:
