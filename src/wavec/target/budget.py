@@ -176,7 +176,7 @@ def _resident_groups(sizes: Hardware, group_waves: int, lds: int) -> int:
     groups = sizes.max_waves * sizes.simds // group_waves
     if group_waves > 1:
         groups = min(groups, sizes.barriers)
-    return min(groups, sizes.shared_lds // align_up(lds, sizes.lds_granule)) if lds else groups
+    return min(groups, sizes.shared_lds // lds) if lds else groups
 
 
 def waves_for_workgroups(target: Target, least_size: int, most_size: int, lds: int) -> int:
@@ -233,6 +233,7 @@ class Budget:
         self.required_shape: list[int] = []
         self.least_waves = 1
         self.most_waves = 1
+        self.possible_waves = 1  # by work-group size and LDS alone
         self.vector_registers = 0  # VGPRs, with the AGPRs where the file is unified
         self.sgprs = 0  # numbered ones
         self.cause = ""  # of the limit on vector registers, for messages
@@ -260,6 +261,7 @@ class Budget:
 
     def _allow_any_waves(self, lds: int) -> None:
         self.most_waves = waves_for_workgroups(self.target, self.least_workgroup_size, self.workgroup_size, lds)
+        self.possible_waves = self.most_waves
         self.least_waves = min(self.most_waves, waves_to_hold_workgroup(self.target, self.workgroup_size))
         self.cause = f"a work-group size of {self.workgroup_size}"
 
@@ -340,4 +342,4 @@ class Allocation:
         if hardware(target).fixed_sgprs:
             self.sgprs = INIT_BUG_SGPRS
         by_registers = min(waves_for_vgprs(target, self.vgprs), waves_for_allocated_sgprs(target, self.sgprs))
-        self.occupancy = min(budget.most_waves, by_registers)
+        self.occupancy = min(budget.possible_waves, by_registers)

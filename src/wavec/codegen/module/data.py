@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.analysis.hidden_arguments import constant_offset
+from wavec.analysis.addresses import gep_offset
 from wavec.errors import SourceError
 from wavec.ir import ops
 from wavec.ir.types import ARRAY, LDS_SPACE, PRIVATE_SPACE, REGION_SPACE, STRUCT, VECTOR
@@ -85,7 +85,9 @@ def evaluate(value: Value, owner: GlobalValue) -> tuple[GlobalValue | None, int]
         symbol, number = evaluate(source, owner)
         step: int | None = None
         if op == ops.GETELEMENTPTR:
-            step = constant_offset(instruction)
+            scaled: list[tuple[Value, int]] = []
+            step = gep_offset(instruction, scaled)
+            step = None if scaled else step
         elif op == ops.ADD or op == ops.SUB:
             other, step = evaluate(instruction.operands[1], owner)
             step = None if other is not None else step if op == ops.ADD else -step
