@@ -58,10 +58,11 @@ def assemble(processor: str, lines: set[str]) -> dict[str, tuple[str, int, int]]
     done = llvm_mc(processor, "\n".join(ordered) + "\n", "-show-encoding", WAVE64)
     refused = {int(line) for line in re.findall(r"^<stdin>:(\d+):\d+: error", done.stderr, re.MULTILINE)}
     accepted = [line for number, line in enumerate(ordered, 1) if number not in refused]
-    printed = re.findall(r"^\t(\w+).*; encoding: \[(.*)\]", done.stdout, re.MULTILINE)
+    printed = re.findall(r"^\t(\w+)(.*); encoding: \[(.*)\]", done.stdout, re.MULTILINE)
     return {
         line: (mnemonic, *struct.unpack_from("<II", bytes.fromhex(re.sub("0x|,", "", code)) + bytes(4)))
-        for line, (mnemonic, code) in zip(accepted, printed, strict=True)
+        for line, (mnemonic, operands, code) in zip(accepted, printed, strict=True)
+        if "/*" not in operands  # the printer's complaint
     }
 
 
@@ -335,6 +336,8 @@ def probe_rows(processor: str, rows: list[Row]) -> None:
                     masks["op_sel"] |= first >> 11 & (7 if row.format == isa.VOP3P else 15)
             elif question == "neg":
                 masks["neg"] |= second >> 29 & 1 << subject
+            elif question == "l" and row.long_number >= 0 and generation_of(processor) < 10:
+                continue  # llvm-mc takes one in places, but these long forms have no room for it
             elif question not in row.kinds[subject]:
                 row.kinds[subject] += question
         row.kinds = {slot: kinds or row.operands[slot].bank for slot, kinds in row.kinds.items()}

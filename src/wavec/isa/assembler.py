@@ -49,7 +49,17 @@ from wavec.isa.instruction import (
     matrix_control,
     sdwa_control,
 )
-from wavec.isa.operands import DST, DST2, immediate_value, is_prefetch, needs_gds, returns_data, set_operand, slot_size
+from wavec.isa.operands import (
+    DST,
+    DST2,
+    immediate_value,
+    is_prefetch,
+    needs_gds,
+    repeats_dst_half,
+    returns_data,
+    set_operand,
+    slot_size,
+)
 from wavec.isa.table import FAMILIES, InstructionSet, read_table
 from wavec.isa.text import ADDRESSING_NAMES, OUTPUT_MODIFIERS, has_packed_modifiers, memory_slots, op_sel_sources
 
@@ -339,6 +349,8 @@ class _Parser:
         count = op_sel_sources(op)
         bits = self._bits("op_sel")
         inst.op_sel |= bits & (1 << count) - 1 | (bits >> count) << 3
+        if repeats_dst_half(op):
+            inst.op_sel &= ~4
         byte = self._number("byte_sel", 3)
         inst.op_sel |= byte << 2 if op.name.startswith("v_cvt_sr") else byte >> 1 | (byte & 1) << 1
         if op.name.endswith("_swap_b32"):

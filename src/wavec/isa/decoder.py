@@ -104,6 +104,7 @@ def _decode(isa: InstructionSet, words: list[int]) -> tuple[Instruction, int]:
             scaled, _ = _decode(isa, [words[2], words[3], 0, 0])
             if scaled.op.name.endswith("f8f6f4"):
                 scaled.pair = inst
+                scaled.control &= ~matrix_control(0, 1, 0)  # the bit that asks for scaling
                 inst = scaled
     size = encoded_size(isa, inst)
     if has_literal(inst):
@@ -246,7 +247,7 @@ def _decode_long(isa: InstructionSet, inst: Instruction, words: list[int]) -> No
     if has_literal(inst) and (isa.generation < 10 or inst.form > LONG):
         raise LookupError
     inst.neg = second >> 29
-    inst.clamp = first & (1 << 15 if isa.generation >= 8 or op.dst2_size else 1 << 11) != 0
+    inst.clamp = first & (1 << 15 if isa.generation >= 8 else 0 if op.dst2_size else 1 << 11) != 0
     if op.dst2_size:
         inst.dst2 = _code(isa, first >> 8 & 127, TAKES_SGPR)
     else:

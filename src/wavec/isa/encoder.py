@@ -12,7 +12,6 @@ from wavec.isa.fields import dst_field, emit, field, refuse, register_field, sou
 from wavec.isa.formats import DPP8_MARK, DPP_MARK, SDWA_MARK, VOPD_PREFIX
 from wavec.isa.instruction import (
     AGPR0,
-    B32,
     BRANCH,
     DPP,
     DPP8,
@@ -58,7 +57,7 @@ from wavec.isa.instruction import (
     VOPC,
     Instruction,
 )
-from wavec.isa.operands import has_sdwa_dst, operand_code, second_field_slot, slot_size
+from wavec.isa.operands import has_sdwa_dst, operand_code, repeats_dst_half, second_field_slot, slot_size
 from wavec.isa.table import InstructionSet
 
 _ROW_NEWBCAST: Final = 0x150  # the only DPP patterns for 64-bit operands
@@ -112,11 +111,16 @@ def _encode_literal(isa: InstructionSet, inst: Instruction, out: BytesWriter) ->
         refuse(isa, inst, "DPP and SDWA take no literal")
     if literal < 0 or literal > 0xFFFFFFFF:
         refuse(isa, inst, f"the literal {literal} is not 32 unsigned bits")
-    slot = 0 if inst.src0 == LITERAL else 1 if inst.src1 == LITERAL else 2
-    if literal > 0xFFFF and constant_width(isa, inst.op.src_types[slot]) == 16:
-        if literal < 0xFFFF8000:
-            refuse(isa, inst, f"the literal {literal:#x} is wider than its 16-bit operand")
-        literal &= 0xFFFF
+    if literal > 0xFFFF:
+        narrow = wide = False
+        for slot, operand_type in enumerate(inst.op.src_types):
+            if operand_code(inst, slot) == LITERAL:
+                narrow |= constant_width(isa, operand_type) == 16
+                wide |= constant_width(isa, operand_type) != 16
+        if narrow:
+            if wide or literal < 0xFFFF8000:
+                refuse(isa, inst, f"the literal {literal:#x} is wider than its 16-bit operand")
+            literal &= 0xFFFF
     emit(out, literal)
 
 
@@ -183,6 +187,8 @@ def _check_vector(isa: InstructionSet, inst: Instruction) -> None:
     sources = len(op.src_sizes)
     if (inst.src2 != NONE and sources < 3) or (inst.src1 != NONE and sources < 2):
         refuse(isa, inst, "it has an operand too many")
+    if inst.dst == M0:
+        refuse(isa, inst, "a vector instruction cannot write m0")
     reads = constant_bus_reads(inst)
     if reads > 1 and reads > constant_bus_limit(isa, inst):
         refuse(isa, inst, "it reads too many scalar values")
@@ -192,15 +198,18 @@ def _check_vector(isa: InstructionSet, inst: Instruction) -> None:
         refuse(isa, inst, "it does not take this neg or abs")
     if inst.op_sel & ~op.op_sel_mask:
         refuse(isa, inst, "it does not take this op_sel")
+    scalar_half = (inst.op_sel & 1 != 0 and inst.src0 < VGPR0) or (inst.op_sel & 2 != 0 and inst.src1 < VGPR0)
+    if scalar_half and op.name == "v_cndmask_b16":
+        refuse(isa, inst, "it takes high halves only of VGPRs")
     if inst.omod and (not op.flags & HAS_OMOD or inst.omod > 3):
         refuse(isa, inst, "it takes no output modifier")
     if inst.form & SDWA:
-        if inst.form != SDWA or not op.flags & HAS_SDWA:
+        if inst.form != SDWA or not op.flags & HAS_SDWA or sources == 0:
             refuse(isa, inst, "it has no such SDWA form")
         return
-    if inst.clamp and not op.flags & HAS_CLAMP:
+    if inst.clamp and (not op.flags & HAS_CLAMP or (op.dst2_size and isa.generation <= 7)):
         refuse(isa, inst, "it takes no clamp")
-    if inst.form & LONG and op.format < VOP3 and not (op.flags & HAS_LONG and sources):
+    if inst.form & LONG and op.format < VOP3 and not op.flags & HAS_LONG:
         refuse(isa, inst, "it has no long form")
     if inst.form & (DPP | DPP8):
         needs = 11 if inst.form & LONG else 10 if inst.form & DPP8 else 8
@@ -306,8 +315,10 @@ def _encode_sdwa(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> No
     first = source_field(isa, inst, 0, inst.src0)
     second = source_field(isa, inst, 1, inst.src1)
     word = first & 255 | _sdwa_source(isa, inst, 0, first) << 16 | _sdwa_source(isa, inst, 1, second) << 24
-    if inst.control >> 11 & op.neg_mask and op.src_types[0] != B32:
-        refuse(isa, inst, "a floating-point source cannot be sign-extended")
+    if inst.control >> 11 & op.neg_mask:
+        refuse(isa, inst, "a source that takes neg cannot be sign-extended")
+    if op.flags & READS_DST and inst.control & 7 != DWORD:
+        refuse(isa, inst, "it accumulates only into a whole register")
     if op.format != VOPC:
         word |= (
             (inst.control & 31 if has_sdwa_dst(op) else DWORD) << 8 | (1 << 13 if inst.clamp else 0) | inst.omod << 14
@@ -349,10 +360,10 @@ def _encode_long(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> No
         first |= register_field(isa, inst, inst.dst2, TAKES_SGPR, op.dst2_size) << 8
     else:
         first |= inst.abs << 8 | inst.op_sel << 11
-        if op.halves & 8 and op.flags & READS_DST and len(op.src_sizes) == 2:
-            first |= (inst.op_sel & 8) << 10  # `dst` is the third source too
+        if inst.op_sel & 8 and repeats_dst_half(op):
+            first |= 4 << 11
     if inst.clamp:
-        first |= 1 << 15 if isa.generation >= 8 or op.dst2_size else 1 << 11
+        first |= 1 << 15 if isa.generation >= 8 else 1 << 11
     if inst.control and inst.form <= LONG and op.name.startswith("v_bitop3"):
         first |= (inst.control >> 3 & 7) << 8
         second |= (inst.control & 7) << 29 | (inst.control >> 6 & 3) << 27
@@ -379,7 +390,8 @@ def _encode_mfma(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> No
     op = inst.op
     scales = inst.pair
     if scales is not None:
-        _check_vector(isa, scales)
+        if min(scales.src0, scales.src1) < VGPR0 or scales.form or scales.clamp:
+            refuse(isa, inst, "its scales must be plain VGPRs")
         _emit_packed(isa, scales, scales.op_sel_hi & 3, out)
     in_agprs = inst.dst >= AGPR0
     if not op.flags & READS_DST and inst.src2 >= VGPR0:
@@ -395,6 +407,7 @@ def _encode_mfma(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> No
         code = operand_code(inst, slot)
         second |= field(isa, inst, code, op.src_kinds[slot], slot_size(inst, slot)) << 9 * slot
         second |= (1 if code >= AGPR0 else 0) << 27 + slot
+    first |= 0 if scales is None else 1 << 11
     emit(out, first | (1 << 15 if in_agprs and isa.unified_registers else 0))
     emit(out, second)
 

@@ -6,13 +6,14 @@ from librt.strings import BytesWriter
 
 from wavec.isa.fields import emit, field, refuse, register_field
 from wavec.isa.instruction import (
+    ADDR64,
     AGPR0,
     DLC,
     DS,
-    EXEC_HI,
     FLAT,
     GLC,
     GLOBAL,
+    IDXEN,
     INLINE_ZERO,
     LOADS,
     M0,
@@ -20,7 +21,9 @@ from wavec.isa.instruction import (
     MUBUF,
     NONE,
     NULL,
+    OFFEN,
     READS_DST,
+    SC1,
     SCRATCH,
     SMEM,
     STORES,
@@ -81,6 +84,8 @@ def _takes_mode(isa: InstructionSet, inst: Instruction) -> bool:
     """Whether the opcode allows the `cache` and `addressing` bits that its format has room for."""
     op = inst.op
     access = op.flags & (LOADS | STORES)
+    if inst.addressing & ADDR64 and inst.addressing & (OFFEN | IDXEN):
+        return False
     if inst.addressing & (TO_LDS | TFE):
         if access != LOADS or op.flags & READS_DST or op.format == MTBUF:
             return False
@@ -90,9 +95,10 @@ def _takes_mode(isa: InstructionSet, inst: Instruction) -> bool:
         return "permute" not in op.name
     if access == 0:
         return inst.addressing == 0 and op.format != SMEM and (isa.scoped_cache or isa.generation == 12)
-    if access == LOADS | STORES and inst.cache & GLC and op.dst_size == 0:
-        return False
-    return not (access == LOADS | STORES and inst.cache & DLC and isa.generation == 10 and op.format == MUBUF)
+    if access != LOADS | STORES or isa.generation == 12 or isa.scoped_cache:
+        return True
+    absent = SC1 | (0 if op.dst_size else GLC) | (DLC if isa.generation == 10 and op.format == MUBUF else 0)
+    return inst.cache & absent == 0
 
 
 def _register(isa: InstructionSet, inst: Instruction, slot: int) -> int:
@@ -124,8 +130,10 @@ def _encode_scalar_memory(isa: InstructionSet, inst: Instruction, first: int, ou
     generation = isa.generation
     data = _register(isa, inst, DST) | _register(isa, inst, 2)
     if inst.control and is_prefetch(op):
-        data = inst.control & 127
-    if inst.src0 == NULL or (M0 <= inst.dst <= EXEC_HI and inst.dst != NULL):
+        if inst.control > 31:
+            refuse(isa, inst, "it prefetches at most 32 lines")
+        data = inst.control
+    if inst.src0 == NULL or (data >= M0 and inst.dst != NULL):
         refuse(isa, inst, "it cannot use this register")
     base = _register(isa, inst, 0) >> 1
     offset = inst.offset
@@ -164,6 +172,8 @@ def _encode_ds(isa: InstructionSet, inst: Instruction, first: int, out: BytesWri
     elif inst.offset1:
         refuse(isa, inst, "it has only one offset")
     if needs_gds(inst.op):
+        if isa.unified_registers and inst.src0 != NONE and inst.src0 & 1:
+            refuse(isa, inst, "its data must be in an even register")
         first |= 1 << (16 if 8 <= isa.generation <= 9 else 17)
     if _in_agprs(isa, inst, inst.src1, inst.src2) or inst.src0 >= AGPR0:
         first |= 1 << 25

@@ -113,6 +113,11 @@ def needs_gds(op: Opcode) -> bool:
     return op.flags & READS_M0 != 0 and op.name.startswith(("ds_gws", "ds_ordered"))
 
 
+def repeats_dst_half(op: Opcode) -> bool:
+    """Whether the long form names the half of `dst` again, as that of a third source."""
+    return op.halves != 0 and op.name == "v_fmac_f16"
+
+
 def has_sdwa_dst(op: Opcode) -> bool:
     """Whether the SDWA form can write part of `dst`."""
     return op.format != VOPC and op.dst_size != 0 and not op.name.endswith("8")

@@ -133,6 +133,8 @@ def immediate_text(isa: InstructionSet, inst: Instruction) -> str:
         if isa.generation >= 11:
             return f"sendmsg({value}, 0, 0)" if value < 256 else str(value)
         return str(value) if value & ~0x37F else f"sendmsg({value & 15}, {value >> 4 & 7}, {value >> 8})"
+    if value == 0xFFFF and inst.op.name == "s_barrier_wait":
+        return "-1"
     if spelling == "gpr_idx" and value < 16:
         return f"gpr_idx({','.join([mode for at, mode in enumerate(INDEX_MODES) if value >> at & 1])})"
     return str(value) if inst.op.flags & BRANCH or (spelling == "decimal" and value <= 64) else hex(value)

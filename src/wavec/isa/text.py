@@ -229,8 +229,10 @@ def op_sel_sources(op: Opcode) -> int:
 def _op_sel_text(isa: InstructionSet, inst: Instruction) -> str:
     op = inst.op
     bits = inst.op_sel
-    if bits == 0 or (op.format < VOP3 and not inst.form & LONG) or op.name == "v_cndmask_b16":
+    if bits == 0 or (op.format < VOP3 and not inst.form & LONG):
         return ""
+    if op.name == "v_cndmask_b16":
+        return ""  # its halves are only written as .l and .h
     if op.name.endswith("_swap_b32"):
         return (" bound_ctrl:1" if bits & 2 else "") + (" fi:1" if bits & 1 else "")
     if op.name.startswith("v_permlane"):
@@ -242,7 +244,7 @@ def _op_sel_text(isa: InstructionSet, inst: Instruction) -> str:
     count = op_sel_sources(op)
     if repeats_dst_half(op):
         bits |= bits >> 1 & 4
-    return _bits_text("op_sel", bits & 7 | bits >> 3 << count, count + (0 if op.format == VOPC else 1), 0)
+    return _bits_text("op_sel", bits & 7 | bits >> 3 << count, count + 1, 0)
 
 
 def _mfma_modifiers(isa: InstructionSet, inst: Instruction) -> str:
