@@ -1,8 +1,9 @@
-"""Takes a getelementptr apart."""
+"""Byte offsets: of a getelementptr, and of an aggregate's members."""
 
 from __future__ import annotations
 
 from wavec.ir import types
+from wavec.ir.types import Type
 from wavec.ir.values import Constant, Instruction, Value, resolve
 
 
@@ -24,3 +25,14 @@ def gep_offset(gep: Instruction, scaled: list[tuple[Value, int]]) -> int:
         elif type.size:
             scaled.append((index, type.size))
     return offset
+
+
+def is_aggregate(type: Type) -> bool:
+    return type.kind == types.STRUCT or type.kind == types.ARRAY
+
+
+def members(type: Type) -> list[tuple[int, Type]]:
+    """The offset and type of each member of a struct or array; none for an array of no bytes."""
+    if type.kind == types.STRUCT:
+        return list(zip(type.offsets, type.fields))
+    return [(index * type.element.size, type.element) for index in range(type.count if type.size else 0)]

@@ -8,6 +8,7 @@ from wavec.ir.values import Function, Module
 from wavec.passes import scan
 from wavec.passes.address_spaces import infer_address_spaces
 from wavec.passes.atomics.run import combine_atomics
+from wavec.passes.buffer_pointers import lower_buffer_pointers
 from wavec.passes.expand_atomics import expand_atomics
 from wavec.passes.hints import remove_hints
 from wavec.passes.inline import inline_calls
@@ -58,6 +59,7 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
         remove_hints(function)
     if needs & scan.HAS_MEMORY_INTRINSICS:  # likewise
         lower_memory_intrinsics(function, module)
+        needs |= scan.scan(function)
     if needs & scan.HAS_WIDE_INTEGERS:
         expand_wide_integers(function, module)
     normalise_cfg(function, optimising)
@@ -79,3 +81,6 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
             combine_atomics(function, module, options.target, options.atomic_strategy, True)
         expand_atomics(function, module, options.target)
         normalise_cfg(function, optimising)
+    if needs & scan.HAS_BUFFER_POINTERS:  # after atomics: their compare-and-swap loops still use the pointers
+        lower_buffer_pointers(function, module, options.target)
+        normalise_cfg(function)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.analysis.addresses import gep_offset
+from wavec.analysis.addresses import gep_offset, is_aggregate, members
 from wavec.ir import ops, types
 from wavec.ir.builder import int_constant, undef
 from wavec.ir.cfg import Dominators, successor_lists
@@ -159,10 +159,9 @@ class _Promotion(Renamer):
     def _load(self, address: _Address, offset: int, type: Type) -> Value:
         slot = address.slot
         result: Value = undef(type)
-        if _is_aggregate(type):
-            for index in range(_member_count(type)):
-                member = self._load(address, offset + _member_offset(type, index), _member(type, index))
-                result = self.insert_value(result, member, [index])
+        if is_aggregate(type):
+            for index, (start, member) in enumerate(members(type)):
+                result = self.insert_value(result, self._load(address, offset + start, member), [index])
             return result
         done = 0
         while done < type.store_size:
@@ -179,9 +178,9 @@ class _Promotion(Renamer):
     def _store(self, address: _Address, offset: int, value: Value) -> None:
         slot = address.slot
         type = value.type
-        if _is_aggregate(type):
-            for index in range(_member_count(type)):
-                self._store(address, offset + _member_offset(type, index), self.extract_value(value, [index]))
+        if is_aggregate(type):
+            for index, (start, _) in enumerate(members(type)):
+                self._store(address, offset + start, self.extract_value(value, [index]))
             return
         done = 0
         while done < type.store_size:
@@ -205,26 +204,10 @@ class _Promotion(Renamer):
         return total
 
 
-def _is_aggregate(type: Type) -> bool:
-    return type.kind == types.STRUCT or type.kind == types.ARRAY
-
-
-def _member_count(type: Type) -> int:
-    return len(type.fields) if type.kind == types.STRUCT else type.count if type.size else 0
-
-
-def _member(type: Type, index: int) -> Type:
-    return type.fields[index] if type.kind == types.STRUCT else type.element
-
-
-def _member_offset(type: Type, index: int) -> int:
-    return type.offsets[index] if type.kind == types.STRUCT else index * type.element.size
-
-
 def _add_accesses(slot: _Slot, offset: int, type: Type, block: int, writes: bool) -> None:
-    if _is_aggregate(type):
-        for index in range(_member_count(type)):
-            _add_accesses(slot, offset + _member_offset(type, index), _member(type, index), block, writes)
+    if is_aggregate(type):
+        for start, member in members(type):
+            _add_accesses(slot, offset + start, member, block, writes)
     elif type.store_size:
         slot.accesses.append(_Access(offset, type, block, writes))
     else:

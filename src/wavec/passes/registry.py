@@ -9,6 +9,7 @@ from wavec.ir.values import Function, Module
 from wavec.passes.address_spaces import infer_address_spaces
 from wavec.passes.atomics.run import run_atomic_optimizer
 from wavec.passes.attributor.run import run_attributor
+from wavec.passes.buffer_pointers import lower_buffer_pointers
 from wavec.passes.expand_atomics import expand_atomics
 from wavec.passes.fold import fold_constants
 from wavec.passes.hints import remove_hints
@@ -38,6 +39,11 @@ def _lower_byval(module: Module, options: PassOptions) -> None:
 def _inline(module: Module, options: PassOptions) -> None:
     _lower_byval(module, options)
     inline_calls(module, options.opt_level)
+
+
+def _lower_buffer_pointers(function: Function, module: Module, options: PassOptions) -> None:
+    expand_atomics(function, module, options.target)
+    lower_buffer_pointers(_normalised(function), module, options.target)
 
 
 def _promote(function: Function, module: Module, options: PassOptions) -> None:
@@ -80,6 +86,7 @@ FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]
     "simplifycfg": lambda function, _, __: normalise_cfg(function, True),
     "sroa": _promote,
     "fold": lambda function, _, __: fold_constants(_normalised(function)),
+    "lower-buffer-pointers": _lower_buffer_pointers,
     "loop-rotate": _rotate,
     "loop-unroll": _unroll,
     "redundant-loads": lambda function, _, __: remove_redundant_loads(_normalised(function)),

@@ -7,6 +7,7 @@ from typing import Final
 from wavec.ir import ops, types
 from wavec.ir.types import PTR
 from wavec.ir.values import Function, Instruction
+from wavec.passes.buffer_pointers import FAT_POINTER
 from wavec.passes.hints import HINTS
 from wavec.passes.memory_intrinsics import MEMORY_INTRINSICS
 from wavec.passes.stack import has_byval
@@ -20,6 +21,7 @@ HAS_ALLOCAS: Final = 1 << 4
 HAS_FLAT_ACCESSES: Final = 1 << 5
 HAS_ATOMICS: Final = 1 << 6
 HAS_WIDE_INTEGERS: Final = 1 << 7
+HAS_BUFFER_POINTERS: Final = 1 << 8
 
 
 def scan(function: Function) -> int:
@@ -27,6 +29,8 @@ def scan(function: Function) -> int:
     for block in function.blocks:
         for instruction in block.instructions:
             op = instruction.op
+            if instruction.type is FAT_POINTER:
+                found |= HAS_BUFFER_POINTERS
             if op < ops.ALLOCA:
                 if (ops.UDIV <= op <= ops.SREM or ops.FPTOUI <= op <= ops.SITOFP) and is_too_wide(instruction):
                     found |= HAS_WIDE_INTEGERS
@@ -41,8 +45,8 @@ def scan(function: Function) -> int:
                     else HAS_ALLOCAS | HAS_FLAT_ACCESSES
                 )
             elif op <= ops.ATOMICRMW and op != ops.FENCE:
-                if instruction.operands[1 if op == ops.STORE else 0].type is PTR:
-                    found |= HAS_FLAT_ACCESSES
+                pointer = instruction.operands[1 if op == ops.STORE else 0].type
+                found |= HAS_FLAT_ACCESSES if pointer is PTR else HAS_BUFFER_POINTERS if pointer is FAT_POINTER else 0
                 if instruction.ordering != ops.NOT_ATOMIC:
                     found |= HAS_ATOMICS
     return found
@@ -59,6 +63,5 @@ def _scan_call(call: Instruction) -> int:
     if name in HINTS:
         return HAS_HINTS
     if name in MEMORY_INTRINSICS:
-        is_flat = call.operands[0].type is PTR or call.operands[1].type is PTR
-        return HAS_MEMORY_INTRINSICS | HAS_FLAT_ACCESSES if is_flat else HAS_MEMORY_INTRINSICS
+        return HAS_MEMORY_INTRINSICS
     return HAS_WIDE_INTEGERS if is_too_wide(call) else 0
