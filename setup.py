@@ -75,7 +75,7 @@ def generate_extensions():
         opt_level=os.environ.get("MYPYC_OPT_LEVEL", "1"),
         debug_level="0",
         multi_file=True,
-        group_name="wavec._compiled",
+        group_name="wavec",
     )
     library, *shims = extensions
     library.sources = merge_sources(library.sources)
