@@ -52,6 +52,11 @@ def is_zero(value: Value) -> bool:
     return value.op <= ops.CONST_ZERO and isinstance(value, Constant) and value.bits == 0
 
 
+def is_single(count: Value) -> bool:
+    """Whether this is `i32 1`, the count of an alloca that states none."""
+    return count.op == ops.CONST_INT and count.type is I32 and isinstance(count, Constant) and count.bits == 1
+
+
 def aggregate(type: Type, elements: list[Value]) -> Constant:
     """A constant vector, array or struct; `zeroinitializer`, `poison` or `undef` if all elements are."""
     all_zero = True

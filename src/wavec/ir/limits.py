@@ -9,10 +9,12 @@ from wavec.ir import types
 from wavec.ir.types import Type
 
 MAX_FILE_BYTES: Final = 64 << 20
+MAX_BITCODE_FIELDS: Final = 1 << 24
 MAX_NESTING: Final = 64  # of types, constants and metadata written inside one another
 MAX_INTEGER_BITS: Final = 8192
 MAX_VECTOR_ELEMENTS: Final = 16384
 MAX_TYPE_BYTES: Final = 1 << 48
+MAX_TYPE_PARTS: Final = 1 << 16  # written out in one type; a named struct counts as one
 MAX_ADDRESS_SPACE: Final = (1 << 24) - 1
 MAX_ALIGNMENT: Final = 1 << 32
 MAX_ATTACHMENTS: Final = 256  # of metadata, on one instruction or global
@@ -52,10 +54,16 @@ def checked_vector(element: Type, count: int, position: int) -> Type:
     return types.vector_type(element, count)
 
 
+def checked_array(element: Type, count: int, position: int) -> Type:
+    check_limit(count, MAX_TYPE_BYTES, "the array's length", position)
+    return checked_aggregate(types.array_type(element, count), position)
+
+
 def checked_aggregate(made: Type, position: int) -> Type:
     for member in made.fields if made.kind == types.STRUCT else [made.element]:
         if not member.sized and member.kind != types.STRUCT and member.kind != types.ARRAY:
             raise SourceError("an array or struct cannot hold this type", position)
     check_limit(made.depth, MAX_NESTING, "the type's nesting depth", position)
+    check_limit(made.parts, MAX_TYPE_PARTS, "the number of parts in the type", position)
     check_limit(made.size, MAX_TYPE_BYTES, "the type's size in bytes", position)
     return made

@@ -104,8 +104,7 @@ class TypeParser(Lexer):
             self.expect_word("x")
             element = self.type()
             self.expect(lexer.CLOSE_BRACKET)
-            limits.check_limit(count, limits.MAX_TYPE_BYTES, "the array's length", position)
-            return limits.checked_aggregate(types.array_type(element, count), position)
+            return limits.checked_array(element, count, position)
         if self.token == lexer.OPEN_BRACE:
             return self._struct_body(types.Type(types.STRUCT), False)
         if self.token == lexer.LOCAL:

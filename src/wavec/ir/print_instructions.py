@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from wavec.ir import keywords, ops, types
+from wavec.ir.builder import is_single
 from wavec.ir.print_values import ValuePrinter, opcode_text
 from wavec.ir.spelling import attributes_text, quote, type_text
-from wavec.ir.values import Attributes, Block, CallSite, Constant, Function, Instruction
+from wavec.ir.values import Attributes, Block, CallSite, Function, Instruction
 
 
 def spaced(words: list[str]) -> str:
@@ -110,7 +111,7 @@ class InstructionPrinter(ValuePrinter):
     def _alloca(self, instruction: Instruction) -> str:
         text = " " + type_text(instruction.source_type)
         for count in instruction.operands:
-            if not (isinstance(count, Constant) and count.type is types.I32 and count.bits == 1):
+            if not is_single(count):
                 text += ", " + self.typed(count)
         space = instruction.type.addrspace
         return f"{text}, align {instruction.align}" + (f", addrspace({space})" if space else "")

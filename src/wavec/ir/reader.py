@@ -1,4 +1,4 @@
-"""Reads a module from LLVM's text format."""
+"""Reads a module from LLVM's text format or from bitcode."""
 
 from __future__ import annotations
 
@@ -9,11 +9,22 @@ from wavec.ir.upgrade import upgrade_module
 from wavec.ir.values import Module
 
 
+def is_bitcode(source: bytes) -> bool:
+    """Whether the source starts as bitcode does, bare or in its wrapper."""
+    return source.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
+
+
+def _read_bitcode(source: bytes) -> Module:
+    from wavec.ir.bitcode.module import read_bitcode  # most inputs are text, so this is loaded on demand
+
+    return read_bitcode(source)
+
+
 def read_module(source: bytes, filename: str = "<input>") -> Module:
     """The module in LLVM 22's terms, its functions numbered. Run the verifier before relying on its types."""
     try:
         limits.check_limit(len(source), limits.MAX_FILE_BYTES, "the file's size in bytes", -1)
-        module = ModuleParser(source).parse()
+        module = _read_bitcode(source) if is_bitcode(source) else ModuleParser(source).parse()
         upgrade_module(module)
     except SourceError as error:
         raise error.locate(source, filename) from None

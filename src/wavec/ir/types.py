@@ -48,6 +48,7 @@ class Type:
         self.opaque = False  # a named struct with no body
         self.sized = kind != VOID_KIND and kind != FUNCTION and kind != OTHER  # whether memory can hold it
         self.depth = 0  # of nested arrays and structs
+        self.parts = 1  # the types that its text spells out
         self.members = 1  # of an aggregate, at every depth, and itself
         self.store_size = (bits + 7) >> 3  # bytes that a store writes
         self.align = 1
@@ -71,6 +72,7 @@ class Type:
             self.sized = self.sized and field.sized
             self.depth = max(self.depth, field.depth + 1)
             self.members += field.members
+            self.parts += 0 if self.name else field.parts
             if not packed:
                 end = align_up(end, field.align)
                 align = max(align, field.align)
@@ -135,6 +137,7 @@ def array_type(element: Type, count: int) -> Type:
     made.count = count
     made.sized = element.sized
     made.depth = element.depth + 1
+    made.parts += element.parts
     made.members += element.members * count
     made.store_size = element.size * count
     made.set_alignment(element.align)
