@@ -70,9 +70,15 @@ def generate_extensions():
     compiled = [str(path) for path in modules if path not in cold and path.name != "__init__.py"]
     drop_annotation_imports()
     extensions = mypycify(
-        ["--config-file=", "--follow-imports=skip", "--ignore-missing-imports", str(SOURCE / "errors.py"), *map(str, modules)],
+        [
+            "--config-file=",
+            "--follow-imports=skip",
+            "--ignore-missing-imports",
+            str(SOURCE / "errors.py"),
+            *map(str, modules),
+        ],
         only_compile_paths=compiled,
-        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "1"),
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "2"),
         debug_level="0",
         multi_file=True,
         group_name="wavec",
