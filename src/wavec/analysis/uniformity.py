@@ -118,10 +118,7 @@ class Uniformity:
         return False
 
     def _phi_differs(self, phi: Instruction, place: int) -> bool:
-        for operand in phi.operands:
-            if self._differs(operand, place):
-                return True
-        return False
+        return any(self._differs(operand, place) for operand in phi.operands)
 
     def _rule(self, instruction: Instruction) -> int:
         op = instruction.op

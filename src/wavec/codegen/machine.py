@@ -1,7 +1,7 @@
 """Machine SSA: registers, instructions, blocks and functions.
 
 Every SSA value is one dword. An operand that needs a tuple lists its dwords one after another, and the
-instruction's `joins` bits tie them together. Register assignment fills the operand slots that `Inst` inherits;
+allocator puts them side by side. Register assignment fills the operand slots that `Inst` inherits;
 the passes after it read only those.
 """
 
@@ -12,8 +12,25 @@ from typing import Final
 from mypy_extensions import i64
 
 from wavec.codegen.context import FunctionContext
+from wavec.ir.ops import MONOTONIC
 from wavec.ir.values import Value
-from wavec.isa.instruction import PSEUDO, Instruction, Opcode
+from wavec.isa.constants import inline_code
+from wavec.isa.instruction import (
+    B32,
+    EXEC,
+    HAS_LONG,
+    INLINE_ZERO,
+    LITERAL,
+    LONG,
+    NONE,
+    PSEUDO,
+    READS_SCC,
+    VOP3,
+    WRITES_SCC,
+    Instruction,
+    Opcode,
+)
+from wavec.isa.operands import set_operand
 
 # Banks. The first three are assigned by the allocator.
 SGPR: Final = 0
@@ -21,6 +38,7 @@ VGPR: Final = 1
 WHOLE_WAVE: Final = 2  # VGPRs whose inactive lanes matter
 FIXED: Final = 3  # an operand code that never changes: EXEC, M0, an inline constant, NONE
 LITERAL_BANK: Final = 4
+UNDEFINED_BANK: Final = 5
 
 # Synchronisation scopes.
 SINGLE_THREAD: Final = 0
@@ -28,6 +46,8 @@ WAVEFRONT: Final = 1
 WORKGROUP: Final = 2
 AGENT: Final = 3
 SYSTEM: Final = 4
+
+RELAXED: Final = MONOTONIC  # the strongest ordering that other accesses may move across
 
 # Kinds of memory, as bits.
 GLOBAL_MEMORY: Final = 1
@@ -42,6 +62,19 @@ GOTPCREL32_LO: Final = 3
 GOTPCREL32_HI: Final = 4
 
 FENCE: Final = Opcode("p_fence", PSEUDO)  # its `access` says what it orders; the memory model expands it
+# These are gone when registers have been assigned.
+ENTRY: Final = Opcode("p_entry", PSEUDO)  # defines the inputs
+UNDEFINE: Final = Opcode("p_undefine", PSEUDO)  # gives an undefined value a register
+DIVERGENT_BRANCH: Final = Opcode("p_divergent_branch", PSEUDO)  # on the lane mask that it uses
+UNIFORM_BRANCH: Final = Opcode("p_uniform_branch", PSEUDO)
+UNIFORM_BRANCH.flags = READS_SCC
+WAVE_BARRIER: Final = Opcode("p_wave_barrier", PSEUDO)  # no memory access moves across it
+SCHEDULING_BARRIER: Final = Opcode("p_scheduling_barrier", PSEUDO)  # nothing does
+SYMBOL_ADDRESS: Final = Opcode("p_symbol_address", PSEUDO)
+SYMBOL_ADDRESS.flags = WRITES_SCC
+SYMBOL_ADDRESS.dst_size = 2
+SPILL: Final = Opcode("p_spill", PSEUDO)  # from `src0` to its `spill`
+RELOAD: Final = Opcode("p_reload", PSEUDO)
 ASYNC_MARK: Final = Opcode("p_async_mark", PSEUDO)  # closes a group of asynchronous loads to LDS
 ASYNC_WAIT: Final = Opcode("p_async_wait", PSEUDO)  # waits until at most `offset` groups are in flight
 
@@ -84,6 +117,12 @@ class Access:
         made.asynchronous = self.asynchronous
         return made
 
+    def is_plain(self) -> bool:
+        return self.ordering == 0 and not self.volatile
+
+    def is_like(self, other: Access) -> bool:
+        return self.invariant == other.invariant and self.nontemporal == other.nontemporal
+
     def may_overlap(self, other: Access) -> bool:
         if self.memory & other.memory == 0 or self.invariant or other.invariant:
             return False
@@ -92,43 +131,116 @@ class Access:
         return self.root is None or other.root is None or self.root is other.root
 
 
+class Web:
+    """Values that tuples want at fixed distances from one another: each at `base + Reg.offset`."""
+
+    def __init__(self, align: int) -> None:
+        self.members: list[Reg] = []
+        self.size = 0
+        self.align = align  # of `base`
+        self.occupied = 0  # a bit per offset
+        self.lasting = 0  # the offsets whose value has several uses
+        self.base = -1
+
+
 class Reg:
     """One dword: an SSA value, a fixed operand code or a literal."""
 
     def __init__(self, bank: int, id: int, code: int) -> None:
         self.bank = bank
         self.id = id
-        self.code = code  # the operand code; a literal's value
+        self.code = code  # the operand code, or NONE while it is in no register; a literal's value
+        self.block = 0  # index of the block that defines it
+        self.uses = 0
+        self.is_mask = False
+        self.constant: Reg | None = None  # then it is made again instead of being spilled
+        self.web: Web | None = None
+        self.offset = 0
+        self.phi: Phi | None = None  # one that it flows into
+        self.wanted = NONE  # the register in which an instruction will need it
+        self.crosses_call = False
+        self.mark = -1  # scratch space for one pass at a time
+        self.last = -1  # likewise: its last use in the current block
+        self.exit_code = NONE  # its register at the end of the block that defines it
+        self.spill: Spill | None = None
+
+
+class Spill:
+    """The home in memory of a spilled value, with the positions between which it is in use."""
+
+    def __init__(self, id: int) -> None:
+        self.id = id
+        self.start = -1
+        self.end = -1
+        self.slot = -1
+        self.following: Spill | None = None  # stored with it, and so given the next slot
+        self.follows = False
 
 
 NO_REGS: Final[list[Reg]] = []
+NO_PLACES: Final[list[int]] = []
+UNDEFINED: Final = Reg(UNDEFINED_BANK, -1, INLINE_ZERO)
+SAVED_EXEC: Final = Reg(FIXED, -1, EXEC)  # in whole-wave code: the lanes that were active before
+
+
+def fixed(code: int) -> Reg:
+    return Reg(FIXED, -1, code)
+
+
+def literal(value: int) -> Reg:
+    return Reg(LITERAL_BANK, -1, value)
 
 
 class Inst(Instruction):
+    """`uses` holds the dwords of the operands one after another, and `sizes` how many each has.
+
+    Operand k fills source slot k, if the opcode has one. `defs` holds `dst`, then `dst2`.
+    """
+
     def __init__(self, op: Opcode, defs: list[Reg] = NO_REGS, uses: list[Reg] = NO_REGS) -> None:
         super().__init__(op)
         self.defs = defs
         self.uses = uses
+        self.sizes = op.src_sizes
+        self.tied = -1  # the operand whose registers `dst` must take
+        self.early_clobber = False  # no result may share a register with an operand
+        self.places = NO_PLACES  # for each use, then each def: the register that it must be in, or NONE
+        self.whole_wave = False
+        self.pinned = False  # the scheduler moves nothing across it
+        self.is_call = False
+        self.role: i64 = 0  # these four are set by `finish.roles`
+        self.reads: i64 = 0
+        self.more_reads: i64 = 0  # of `pair`
+        self.writes: i64 = 0
         self.access: Access | None = None
         self.target: MachineBlock | None = None  # of a branch
         self.symbol = ""  # what the literal refers to; `offset` is then the addend
         self.relocation = 0
         self.position = -1  # of the IR instruction that it came from
-        self.role: i64 = 0  # these four are set by `finish.roles`
-        self.reads: i64 = 0
-        self.more_reads: i64 = 0  # of `pair`
-        self.writes: i64 = 0
+        self.spill: Spill | None = None
+
+
+class Phi:
+    def __init__(self, reg: Reg, sources: list[Reg]) -> None:
+        self.reg = reg
+        self.sources = sources  # one for each predecessor
+        self.code = NONE  # its register at the start of the block, once chosen
 
 
 class MachineBlock:
-    """Once registers are assigned, a block ends in its branches, if any, and else falls into the next one."""
+    """Once registers are assigned, a block ends in its branches, if any, and else falls into the next one.
+
+    Until then a block with two successors ends in one conditional branch, to the first of them.
+    """
 
     def __init__(self) -> None:
         self.index = -1
+        self.phis: list[Phi] = []
         self.insts: list[Inst] = []
         self.preds: list[MachineBlock] = []
         self.succs: list[MachineBlock] = []
         self.depth = 0  # of loops
+        self.live_in: list[Reg] = []  # without its phis
 
 
 class MachineFunction:
@@ -143,4 +255,31 @@ class MachineFunction:
         self.dynamic_stack = False
         self.vgpr_spills = 0
         self.sgpr_spills = 0
+        self.has_calls = False
+        self.has_whole_wave = False
+        self.register_count = 0  # of SSA values
+
+    def new_reg(self, bank: int) -> Reg:
+        self.register_count += 1
+        return Reg(bank, self.register_count - 1, NONE)
+
+    def make(self, name: str, dst: int, src0: int = NONE, src1: int = NONE) -> Inst:
+        """An instruction on physical registers."""
+        op = self.context.isa.get(name)
+        inst = Inst(op)
+        inst.form = LONG if op.flags & HAS_LONG and op.format < VOP3 else 0
+        inst.dst, inst.src0, inst.src1 = dst, src0, src1
+        return inst
+
+    def with_constant(self, inst: Inst, slot: int, value: int) -> Inst:
+        code = inline_code(self.context.isa, value, B32)
+        set_operand(inst, slot, code if code >= 0 else LITERAL)
+        if code < 0:
+            inst.literal = value
+            inst.form = 0
+        return inst
+
+    def number_blocks(self) -> None:
+        for index, block in enumerate(self.blocks):
+            block.index = index
         self.roles: i64 = 0  # of all its instructions

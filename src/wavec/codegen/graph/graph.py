@@ -1,0 +1,196 @@
+"""Making nodes: value numbering, and placement outside the loops that a node does not depend on."""
+
+from __future__ import annotations
+
+from wavec.codegen.context import FunctionContext
+from wavec.codegen.graph import nodes as n
+from wavec.codegen.graph.nodes import NO_NODES, NO_OPCODE, WORD, MemoryNode, Named, Node, NodeBlock
+from wavec.codegen.machine import Access
+from wavec.ir.cfg import Dominators
+from wavec.isa import instruction as i
+from wavec.isa.instruction import Opcode
+
+
+class Graph:
+    def __init__(self, context: FunctionContext, dominators: Dominators, size_hint: int) -> None:
+        self.context = context
+        self.isa = context.isa
+        self.target = context.target
+        self.dominators = dominators
+        self.blocks: list[NodeBlock] = []
+        self.entry = NodeBlock(0)
+        self.block = self.entry
+        self.position = -1
+        self.count = 0
+        self.visits = 0
+        self.frame_size = 0
+        self.has_calls = False
+        self.has_whole_wave = False
+        self.dynamic_stack = False
+        self.hoists = context.options.opt_level > 0
+        self.inputs: dict[int, Node] = {}
+        self._constants: dict[int, Node] = {}
+        self._hash_mask = (2 << size_hint.bit_length()) - 1
+        self._table: list[Node | None] = [None] * (self._hash_mask + 1)
+        self._oldest_reusable = 0
+        self.zero = self.const(0)
+        self.one = self.const(1)
+        self.ones = self.const(WORD)
+        self.undef = self.leaf(n.UNDEF, 0)
+
+    def leaf(self, op: int, value: int) -> Node:
+        node = Node(op, NO_NODES, self.entry, self.count)
+        self.count += 1
+        node.value = value
+        return node
+
+    def const(self, value: int) -> Node:
+        node = self._constants.get(value)
+        if node is None:
+            node = self.leaf(n.CONST, value)
+            node.zeros = value ^ WORD
+            node.signs = 32 - (value ^ WORD if value >= n.SIGN else value).bit_length()
+            self._constants[value] = node
+        return node
+
+    def const_words(self, value: int, count: int) -> list[Node]:
+        return [self.const(value >> (32 * k) & WORD) for k in range(count)]
+
+    def input(self, code: int) -> Node:
+        """What the register holds when the function starts."""
+        node = self.inputs.get(code)
+        if node is None:
+            node = self.leaf(n.INPUT, code)
+            node.vector = code >= i.VGPR0
+            self.inputs[code] = node
+        return node
+
+    def frame_address(self, offset: int) -> Node:
+        if self.context.entry is not None:
+            return self.const(offset)
+        node = self.pure(n.FRAME, NO_NODES, offset)
+        node.zeros = n.SIGN | ((offset | 16) & -(offset | 16)) - 1
+        return node
+
+    def forget(self) -> None:
+        """Reuse no node made so far, for a pass that adds nodes in the middle of finished blocks."""
+        self._oldest_reusable = self.count
+        self.hoists = False
+
+    def pure(self, op: int, args: list[Node], value: int = 0, opcode: Opcode = NO_OPCODE, flags: int = 0) -> Node:
+        """An operation with no effect. It is new if its id is `count - 1`."""
+        key = op + (value & 0xFFFF) * 7
+        latest = 0
+        vector = False
+        for arg in args:
+            key = (key * 61 + arg.id) & 0xFFFFFF
+            vector = vector or arg.vector
+            if arg.block.index > latest:
+                latest = arg.block.index
+        key &= self._hash_mask
+        block = self.block
+        found = self._table[key]
+        while found is not None and found.id >= self._oldest_reusable:
+            if found.op == op and found.value == value and found.opcode is opcode and found.flags == flags:
+                if _same_nodes(found.args, args) and self.reaches(found, block):
+                    return found
+            found = found.same_hash
+        if self.hoists and not flags & n.CONVERGENT:
+            while block.preheader is not None and block.preheader.index >= latest:
+                block = block.preheader
+        node = Node(op, args, block, self.count)
+        self.count += 1
+        node.value = value
+        node.opcode = opcode
+        node.flags = flags
+        node.vector = vector
+        node.position = self.position
+        node.same_hash = self._table[key]
+        self._table[key] = node
+        block.nodes.append(node)
+        return node
+
+    def reaches(self, node: Node, block: NodeBlock) -> bool:
+        home = node.block
+        if home is block:
+            return True
+        if node.flags & n.CONVERGENT or block.index > home.uniform_until:
+            return False
+        return self.dominators.dominates(home.source_index, block.source_index)
+
+    def place(self, node: Node) -> None:
+        self.count += 1
+        node.position = self.position
+        self.block.nodes.append(node)
+
+    def effect(self, op: int, args: list[Node], value: int = 0) -> Node:
+        node = Node(op, args, self.block, self.count)
+        node.value = value
+        self.place(node)
+        return node
+
+    def instruction(self, name: str, args: list[Node], immediate: int = 0) -> Node:
+        """A machine instruction that keeps its place among all effects."""
+        node = self.effect(n.EFFECT, args, immediate)
+        node.opcode = self.isa.get(name)
+        self.split(node, node.opcode.dst_size)
+        return node
+
+    def named(self, op: int, args: list[Node], name: str) -> Named:
+        node = Named(op, args, self.block, self.count)
+        node.name = name
+        self.place(node)
+        return node
+
+    def memory(self, op: int, path: int, address: list[Node], data: list[Node], access: Access) -> MemoryNode:
+        node = MemoryNode(op, address + data, self.block, self.count, access)
+        node.path = path
+        node.address_words = len(address)
+        node.vector = path != n.SCALAR_PATH
+        self.place(node)
+        return node
+
+    def split(self, node: Node, count: int) -> list[Node]:
+        """The node's `count` results."""
+        if count > 1 and not node.parts:
+            parts = [node]
+            whole = [node]
+            for index in range(1, count):
+                part = Node(n.PART, whole, node.block, self.count)
+                self.count += 1
+                part.value = index
+                part.vector = node.vector
+                parts.append(part)
+            node.parts = parts
+        return node.words()
+
+    def native(self, name: str, args: list[Node], flags: int = 0, control: int = 0) -> Node:
+        """A machine instruction with no effect. `args` has the words of all its sources."""
+        opcode = self.isa.get(name)
+        node = self.pure(n.NATIVE, args, control, opcode, flags)
+        if node.id == self.count - 1:
+            node.condition = opcode.format == i.VOPC
+            if node.condition:
+                node.vector = True
+            elif opcode.format >= i.VOP1:
+                node.vector = opcode.flags & i.SCALAR_DST == 0
+            if not node.condition and (opcode.dst_size > 1 or opcode.dst2_size):
+                parts = self.split(node, opcode.dst_size + (1 if opcode.dst2_size else 0))
+                parts[-1].condition = opcode.dst2_size > 0
+        return node
+
+    def either_unit(self, vector_name: str, scalar_name: str, args: list[Node]) -> Node:
+        """The scalar instruction if there is one and all sources are scalar."""
+        if any_vector(args) or not self.isa.has(scalar_name):
+            return self.native(vector_name, args)
+        return self.native(scalar_name, args)
+
+
+def any_vector(args: list[Node]) -> bool:
+    return any(arg.vector for arg in args)
+
+
+def _same_nodes(a: list[Node], b: list[Node]) -> bool:
+    if len(a) != len(b):
+        return False
+    return all(node is b[index] for index, node in enumerate(a))

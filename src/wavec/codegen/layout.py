@@ -1,0 +1,121 @@
+"""Removes the last pseudo-instructions, and gives every block the branches that its place calls for."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.codegen import machine as m
+from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
+from wavec.isa import instruction as i
+from wavec.isa.constants import inline_integer
+
+_OPPOSITES: Final = {
+    "s_cbranch_scc1": "s_cbranch_scc0",
+    "s_cbranch_execz": "s_cbranch_execnz",
+    "s_cbranch_execnz": "s_cbranch_execz",
+}
+
+
+def lay_out(function: MachineFunction) -> None:
+    for block in function.blocks:
+        _clean(function, block)
+    for block in reversed(function.blocks):
+        block.succs = [
+            succ.succs[0] if _only_forwards(succ) and succ.index > block.index else succ for succ in block.succs
+        ]
+        if len(block.succs) == 2 and block.succs[0] is block.succs[1]:
+            block.succs.pop()
+            block.insts.pop()
+    entry = function.blocks[0]
+    for block in function.blocks:
+        block.preds = []
+    kept: list[MachineBlock] = []
+    for block in function.blocks:
+        if block is entry or block.preds:
+            kept.append(block)
+            for succ in block.succs:
+                succ.preds.append(block)
+    function.blocks = kept
+    function.number_blocks()
+    for block in kept:
+        _add_branches(function, block)
+
+
+def _only_forwards(block: MachineBlock) -> bool:
+    return not block.insts and len(block.succs) == 1 and block.succs[0] is not block
+
+
+def _add_branches(function: MachineFunction, block: MachineBlock) -> None:
+    if not block.succs:
+        return
+    other = block.succs[-1]
+    if len(block.succs) == 2:
+        branch = block.insts[-1]
+        branch.target = block.succs[0]
+        if block.succs[0].index == block.index + 1:
+            branch.op = function.context.isa.get(_OPPOSITES[branch.op.name])
+            branch.target, other = other, block.succs[0]
+    if other.index == block.index + 1:
+        return
+    if (
+        len(block.succs) == 1
+        and len(other.insts) == 1
+        and other.insts[0].op.name == "s_endpgm"
+        and len(other.preds) > 1
+    ):
+        block.insts.append(function.make("s_endpgm", i.NONE))
+        other.preds.remove(block)
+        block.succs = []
+    else:
+        block.insts.append(function.make("s_branch", i.NONE))
+        block.insts[-1].target = other
+
+
+def _clean(function: MachineFunction, block: MachineBlock) -> None:
+    isa = function.context.isa
+    scalar_move, vector_move = isa.get("s_mov_b32"), isa.get("v_mov_b32")
+    out: list[Inst] = []
+    for inst in block.insts:
+        op = inst.op
+        if op.format == i.PSEUDO and op is not m.FENCE:
+            if op is m.SYMBOL_ADDRESS:
+                _symbol_address(function, inst, out)
+            continue
+        if op is scalar_move or (op is vector_move and inst.form <= i.LONG):
+            if inst.dst == inst.src0 or (out and out[-1].op is op and _widen_move(function, out[-1], inst)):
+                continue
+        elif op.format == i.SOPP:
+            inst.access = None
+        out.append(inst)
+    block.insts = out
+
+
+def _widen_move(function: MachineFunction, first: Inst, second: Inst) -> bool:
+    """Make two moves of neighbouring registers one of a pair."""
+    wide = function.context.isa.find("s_mov_b64" if first.op.format == i.SOP1 else "v_mov_b64")
+    low, high = (first, second) if first.dst < second.dst else (second, first)
+    if wide is None or low.dst & 1 or high.dst != low.dst + 1 or first.form > i.LONG or low.dst == i.M0:
+        return False
+    source = low.src0
+    if i.INLINE_ZERO <= source < i.SHARED_BASE:
+        if high.src0 != i.INLINE_ZERO + (65 if inline_integer(source) < 0 else 0):
+            return False
+    elif source & 1 or high.src0 != source + 1 or i.VCC_HI < source < i.VGPR0:
+        return False
+    first.op, first.dst, first.src0 = wide, low.dst, source
+    return True
+
+
+def _symbol_address(function: MachineFunction, pseudo: Inst, out: list[Inst]) -> None:
+    low = pseudo.dst
+    out.append(function.make("s_getpc_b64", low))
+    distance = 4  # from the address that was read to the first literal
+    if function.context.target.generation >= 12:  # it reads only 48 bits
+        out.append(function.make("s_sext_i32_i16", low + 1, low + 1))
+        distance += 4
+    for half in range(2):
+        add = function.make("s_addc_u32" if half else "s_add_u32", low + half, low + half, i.LITERAL)
+        add.symbol = pseudo.symbol
+        add.relocation = pseudo.relocation + half
+        add.offset = distance + 8 * half
+        out.append(add)

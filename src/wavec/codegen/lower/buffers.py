@@ -1,0 +1,149 @@
+"""Buffer resources and the loads, stores and atomics that go through them."""
+
+from __future__ import annotations
+
+from wavec.codegen import machine as m
+from wavec.codegen.graph import nodes as n
+from wavec.codegen.graph.nodes import SIGN, MemoryNode, Node
+from wavec.codegen.graph.sums import added_constant
+from wavec.codegen.lower import layout, memory
+from wavec.codegen.lower.addresses import root_of
+from wavec.codegen.lower.state import Lowering, immediate
+from wavec.codegen.machine import Access
+from wavec.errors import SourceError
+from wavec.ir import ops, types
+from wavec.ir.types import Type
+from wavec.ir.values import Instruction, Value
+
+
+def buffer_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
+    operands = call.operands[:-1]
+    if name == "make.buffer.rsrc":
+        if call.type.addrspace != types.BUFFER_RESOURCE_SPACE:
+            raise SourceError("a buffer resource must be a pointer in address space 8")
+        base = g.get(operands[0])
+        high = g.or_(g.mask(base[1], 0xFFFF), g.shl_by(g.word(operands[1]), 16))
+        return [base[0], high, g.word(operands[2]), g.word(operands[3])]
+    kind, _, action = name.partition("buffer.")
+    if kind == "s.":
+        return _load(g, call.type, _Address(g, [operands[0], operands[1], operands[1], operands[2]], False, True), "")
+    indexed = kind.startswith("struct")
+    if kind.endswith("t"):
+        raise SourceError("typed buffer instructions are not supported")
+    if action == "load.lds":
+        where = _Address(g, operands[:1] + operands[3:-2] + operands[-1:], indexed, False)
+        _load_to_lds(g, where.node(g, n.STORE, n.NO_NODES, 0, 0), operands[1], operands[2], immediate(operands[-2]))
+        return n.NO_NODES
+    if action.startswith("load"):
+        where = _Address(g, operands, indexed, False)
+        where.access.volatile = where.access.volatile or ".atom" in kind
+        return _load(g, call.type, where, _formatted(call.type, "load") if ".format" in action else "")
+    type = operands[0].type
+    data = layout.pack(g, type, g.get(operands[0]))
+    if action.startswith("atomic."):
+        operation = action[7:].replace(".", "_").removesuffix("_u32")
+        if operation == "cmpswap":
+            data = data + g.get(operands.pop(1))
+        where = _Address(g, operands[1:], indexed, False)
+        where.access.ordering = ops.MONOTONIC
+        where.access.scope = m.WAVEFRONT  # the intrinsic's own cache bits say how far it reaches
+        return memory.finish_atomic(g, where.node(g, n.ATOMIC, data, 0, 0), operation, type)
+    where = _Address(g, operands[1:], indexed, False)
+    if ".format" in action:
+        where.node(g, n.STORE, data, 0, 16).operation = _formatted(type, "store")
+        return n.NO_NODES
+    for start, size in _pieces(g, type.store_size):
+        words = data[start >> 2 : (start + size) >> 2] if size >= 4 else [layout.bits_at(g, data, 8 * start, 8 * size)]
+        where.node(g, n.STORE, words, start, size)
+    return n.NO_NODES
+
+
+class _Address:
+    """From the operands: resource, index if any, vector offset, scalar offset, cache policy."""
+
+    def __init__(self, g: Lowering, operands: list[Value], indexed: bool, invariant: bool) -> None:
+        policy = immediate(operands[-1])
+        self.cache = policy & (0x1F if g.target.generation >= 12 else 0x17)
+        self.access = Access(m.GLOBAL_MEMORY)
+        self.access.root = root_of(g, operands[0])
+        self.access.volatile = policy >= SIGN
+        self.access.invariant = invariant
+        offset = g.word(operands[-3])
+        # The range check sees the sum of both offsets unwrapped, so the vector offset must not be negative.
+        constant = added_constant(offset)
+        if offset.op == n.CONST and offset.value < SIGN:
+            self.access.offset, offset = offset.value, g.zero
+        elif constant > 0 and (offset.op != n.ADD or offset.args[0].zeros & SIGN):
+            self.access.offset, offset = constant, offset.args[0]
+        resource = [g.uniform(word) for word in g.get(operands[0])]
+        self.words = [offset, g.zero if invariant else g.uniform(g.word(operands[-2]))] + resource
+        if indexed:
+            self.words.append(g.word(operands[1]))
+
+    def node(self, g: Lowering, op: int, data: list[Node], start: int, size: int) -> MemoryNode:
+        access = self.access.copy()
+        access.offset += start
+        access.size = size
+        node = g.memory(op, n.BUFFER_PATH, self.words, data, access)
+        node.cache = self.cache
+        if access.volatile:
+            node.flags |= n.KEEP
+        return node
+
+
+def _pieces(g: Lowering, size: int) -> list[tuple[int, int]]:
+    pieces: list[tuple[int, int]] = []
+    start = 0
+    while start < size:
+        left = min(16, size - start)
+        step = 12 if 12 <= left < 16 and g.target.generation > 6 else 1 << (left.bit_length() - 1)
+        pieces.append((start, step))
+        start += step
+    return pieces
+
+
+def _formatted(type: Type, action: str) -> str:
+    if type.kind > types.VECTOR or type.element.bits != 32 or type.count > 4:
+        raise SourceError("formatted buffer accesses are supported for one to four 32-bit elements")
+    return f"buffer_{action}_format_{'xyzw'[: type.count]}"
+
+
+def _load(g: Lowering, type: Type, where: _Address, formatted: str) -> list[Node]:
+    if type.kind > types.VECTOR:
+        raise SourceError("buffer loads that also return a status are not supported")
+    if formatted:
+        node = where.node(g, n.LOAD, n.NO_NODES, 0, 16)
+        node.operation = formatted
+        return g.split(node, type.count)
+    words: list[Node] = []
+    for start, size in _pieces(g, type.store_size):
+        piece = g.assume_below(where.node(g, n.LOAD, n.NO_NODES, start, size), 1 << min(32, 8 * size))
+        if start & 3:
+            words[-1] = g.or_(words[-1], g.shl_by(piece, 8 * (start & 3)))
+        else:
+            words.extend(g.split(piece, size >> 2))
+    return layout.unpack(g, type, words)
+
+
+def global_load_to_lds(g: Lowering, call: Instruction) -> None:
+    operands = call.operands
+    if operands[0].type.addrspace > types.GLOBAL_SPACE:
+        raise SourceError("loads to LDS through this kind of pointer are not supported")
+    node = g.memory(n.STORE, n.GLOBAL_PATH, g.get(operands[0]), n.NO_NODES, Access(m.GLOBAL_MEMORY))
+    node.cache = immediate(operands[4]) & 0x17
+    _load_to_lds(g, node, operands[1], operands[2], immediate(operands[3]))
+
+
+def _load_to_lds(g: Lowering, node: MemoryNode, destination: Value, size: Value, offset: int) -> None:
+    """The node's one data word is the LDS address. The instruction's offset counts for both addresses."""
+    g.block.nodes.pop()  # its operands must come first
+    access = node.access
+    if access.offset:
+        node.args[0] = g.add(node.args[0], g.const(access.offset))
+    node.args.append(g.uniform(g.word(destination)))
+    g.block.nodes.append(node)
+    node.operation = "lds"
+    access.memory = m.GLOBAL_MEMORY | m.LDS_MEMORY
+    access.root = root_of(g, destination)
+    access.size = immediate(size)
+    access.offset = n.signed(offset)

@@ -1,0 +1,96 @@
+"""Selects, and the instructions that only move elements around."""
+
+from __future__ import annotations
+
+from wavec.codegen.graph import nodes as n
+from wavec.codegen.graph.nodes import Node
+from wavec.codegen.lower import layout
+from wavec.codegen.lower.state import Lowering
+from wavec.ir import ops, types
+from wavec.ir.types import Type
+from wavec.ir.values import Instruction, Value
+
+
+def select(g: Lowering, instruction: Instruction) -> list[Node]:
+    type = instruction.type
+    conditions = g.get(instruction.operands[0])
+    a, b = g.get(instruction.operands[1]), g.get(instruction.operands[2])
+    if len(conditions) > 1:
+        step = len(a) // len(conditions)
+        return [_choose(g, type, conditions[index // step], word, b[index]) for index, word in enumerate(a)]
+    if type.kind < types.VECTOR or type.element is types.I1:
+        return [_choose(g, type, conditions[0], word, b[index]) for index, word in enumerate(a)]
+    chosen = g.select_words(conditions[0], layout.to_registers(g, type, a), layout.to_registers(g, type, b))
+    return layout.from_registers(g, type, chosen)
+
+
+def _choose(g: Lowering, type: Type, condition: Node, a: Node, b: Node) -> Node:
+    return g.choose(condition, a, b) if type.element is types.I1 else g.select(condition, a, b)
+
+
+def _index(g: Lowering, value: Value) -> Node:
+    word = g.word(value)
+    return g.as_word(word) if value.type is types.I1 else g.zero_extend(word, value.type.bits)
+
+
+def extract_element(g: Lowering, instruction: Instruction) -> list[Node]:
+    type = instruction.operands[0].type
+    words = g.get(instruction.operands[0])
+    index = _index(g, instruction.operands[1])
+    step = len(words) // type.count
+    if index.op == n.CONST:
+        return words[step * index.value : step * (index.value + 1)] or [g.undef] * step
+    width = type.element.bits
+    if width == 8 or width == 16:
+        per_word = 2 if width == 8 else 1
+        dword = _pick(g, types.I32, [[word] for word in layout.pack(g, type, words)], g.lshr_by(index, per_word))
+        return [g.shift(n.LSHR, dword[0], g.shl_by(index, 5 - per_word))]
+    return _pick(g, type, layout.elements(type, words), index)
+
+
+def _pick(g: Lowering, type: Type, members: list[list[Node]], index: Node) -> list[Node]:
+    """A tree of selects, one level for each bit of the index."""
+    bit = 1
+    while len(members) > 1:
+        odd = g.is_set(g.mask(index, bit))
+        members = [
+            [_choose(g, type, odd, members[min(k + 1, len(members) - 1)][w], word) for w, word in enumerate(members[k])]
+            for k in range(0, len(members), 2)
+        ]
+        bit *= 2
+    return members[0]
+
+
+def insert_element(g: Lowering, instruction: Instruction) -> list[Node]:
+    type = instruction.type
+    words, member = g.get(instruction.operands[0]), g.get(instruction.operands[1])
+    index = _index(g, instruction.operands[2])
+    step = len(member)
+    if index.op == n.CONST:
+        start = step * index.value
+        return words[:start] + member + words[start + step :] if start < len(words) else words
+    return [
+        _choose(g, type, g.icmp(ops.EQ, index, g.const(at // step)), member[at % step], word)
+        for at, word in enumerate(words)
+    ]
+
+
+def shuffle(g: Lowering, instruction: Instruction) -> list[Node]:
+    both = g.get(instruction.operands[0]) + g.get(instruction.operands[1])
+    step = layout.word_count(instruction.type.element)
+    words: list[Node] = []
+    for index in instruction.indices:
+        for offset in range(step):
+            words.append(both[index * step + offset] if index >= 0 else g.undef)
+    return words
+
+
+def extract_value(g: Lowering, instruction: Instruction) -> list[Node]:
+    start = layout.member_start(instruction.operands[0].type, instruction.indices)
+    return g.get(instruction.operands[0])[start : start + layout.word_count(instruction.type)]
+
+
+def insert_value(g: Lowering, instruction: Instruction) -> list[Node]:
+    words, member = g.get(instruction.operands[0]), g.get(instruction.operands[1])
+    start = layout.member_start(instruction.type, instruction.indices)
+    return words[:start] + member + words[start + len(member) :]

@@ -1,0 +1,1 @@
+"""Register assignment, spilling and the copies that they need."""

@@ -1,0 +1,75 @@
+"""What is particular to each register file: its limits, and where its spills go."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.codegen import machine as m
+from wavec.codegen.convention import is_callee_saved
+from wavec.codegen.frame import Frame
+from wavec.codegen.liveness import compute_liveness, mark_call_crossings, pressures
+from wavec.codegen.machine import MachineFunction
+from wavec.codegen.regalloc.assign import assign
+from wavec.codegen.regalloc.file import FOREVER, RESERVED, RegisterFile
+from wavec.codegen.regalloc.spills import lower_scalar_spills, lower_vector_spills
+from wavec.codegen.schedule import vgprs_in_step
+from wavec.isa.instruction import AGPR0, VCC, VCC_HI, VGPR0
+
+_HUGE: Final = 6000  # instructions from which a branch might not reach, and needs a free pair of SGPRs
+
+
+def _assign(function: MachineFunction, file: RegisterFile, peaks: list[int]) -> None:
+    if function.has_calls:
+        mark_call_crossings(function)
+    if function.context.entry is None:  # each of these that is used must be saved
+        for code in range(file.first, file.end):
+            if is_callee_saved(code):
+                file.promised[code] = FOREVER
+    assign(file, peaks)
+
+
+def _peaks(function: MachineFunction, bank: int) -> list[int]:
+    return [max(pressures(block, bank)) for block in function.blocks]
+
+
+def assign_vgprs(function: MachineFunction, frame: Frame) -> None:
+    held_back = frame.held_back
+    file = RegisterFile(function, m.VGPR, VGPR0, VGPR0 + function.context.max_vgprs - held_back)
+    peaks = _peaks(function, m.VGPR)
+    file.soft_end = min(file.end, VGPR0 + vgprs_in_step(function, max(peaks) + held_back) - held_back)
+    if function.has_calls or function.context.entry is None:
+        file.soft_end = file.end
+    _assign(function, file, peaks)
+    function.vgprs = file.top - VGPR0
+    frame.used[VGPR0:] = file.used[VGPR0:]
+    if file.spills:
+        lower_vector_spills(function, frame)
+
+
+def assign_whole_wave(function: MachineFunction, frame: Frame) -> None:
+    """Another branch's lanes may live in any ordinary VGPR, so these come after all of them."""
+    if function.has_whole_wave:
+        compute_liveness(function, m.VGPR)
+        file = RegisterFile(function, m.WHOLE_WAVE, VGPR0 + function.vgprs, AGPR0)
+        _assign(function, file, _peaks(function, m.WHOLE_WAVE))
+        frame.whole_wave_registers.extend([code for code in range(file.first, file.top) if file.used[code]])
+        function.vgprs = file.top - VGPR0
+
+
+def assign_sgprs(function: MachineFunction, frame: Frame) -> None:
+    compute_liveness(function, m.WHOLE_WAVE)
+    end = function.context.max_sgprs
+    if sum([len(block.insts) for block in function.blocks]) > _HUGE:
+        end = (end & ~1) - 2
+    file = RegisterFile(function, m.SGPR, 0, end)
+    reserved = frame.reserved_sgprs()
+    for code in reserved:
+        file.held[code] = RESERVED
+    has_loops = any(block.depth for block in function.blocks)
+    peaks = _peaks(function, m.SGPR) if has_loops else []
+    _assign(function, file, [peak + len(reserved) for peak in peaks])
+    function.sgprs = max(file.top, 4 if reserved[:1] == [0] else 0)
+    function.uses_vcc = file.used[VCC] or file.used[VCC_HI]
+    frame.used[:VCC] = file.used[:VCC]
+    if file.spills:
+        lower_scalar_spills(function, frame)

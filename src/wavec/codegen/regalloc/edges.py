@@ -1,0 +1,221 @@
+"""Where values are when a block starts, and the copies on each edge that put them there.
+
+The first predecessor to be finished decides; the others adapt.
+"""
+
+from __future__ import annotations
+
+from wavec.codegen import machine as m
+from wavec.codegen.machine import Inst, MachineBlock, Phi, Reg
+from wavec.codegen.regalloc import choose
+from wavec.codegen.regalloc.copies import ParallelCopy
+from wavec.codegen.regalloc.distances import AFTER_LOOP
+from wavec.codegen.regalloc.file import RESERVED, RegisterFile
+from wavec.isa.instruction import NONE, VCC
+
+
+class Edges:
+    def __init__(self, file: RegisterFile, peaks: list[int]) -> None:
+        self.file = file
+        self.bank = file.bank
+        self.peaks = peaks
+        blocks = file.function.blocks
+        self.live_in = [[reg for reg in block.live_in if reg.bank == self.bank] for block in blocks]
+        self.phis = [[phi for phi in block.phis if phi.reg.bank == self.bank] for block in blocks]
+        self.entry_codes: list[list[int] | None] = [None] * len(blocks)  # of `live_in`; NONE for memory
+        self.at_end: dict[int, list[Inst]] = {}
+        self.on_edges: list[tuple[MachineBlock, MachineBlock, list[Inst]]] = []
+
+    def enter(self, block: MachineBlock) -> None:
+        file = self.file
+        file.block = block.index
+        file.position = file.distances.starts[block.index]
+        self._load(self.live_in[block.index], self.entry_codes[block.index] or [])
+        last = file.distances.loop_end[block.index]
+        for phi in self.phis[block.index]:
+            if phi.code != NONE:
+                choose.settle(file, phi.reg, phi.code)
+                if last >= 0:
+                    file.promised[phi.code] = max(file.promised[phi.code], file.distances.starts[last + 1])
+
+    def _resident(self) -> list[Reg]:
+        file = self.file
+        regs = [reg for reg in file.held[file.first : file.top] if reg is not None and reg is not RESERVED]
+        if self.bank == m.SGPR:
+            regs.extend([reg for reg in file.held[VCC : VCC + 2] if reg is not None and reg is not RESERVED])
+        return regs
+
+    def _load(self, regs: list[Reg], codes: list[int]) -> None:
+        file = self.file
+        for reg in self._resident():
+            file.release(reg)
+        for index, reg in enumerate(regs):
+            if codes[index] != NONE:
+                file.take(reg, codes[index])
+
+    def leave(self, block: MachineBlock) -> None:
+        resident = self._resident()
+        for reg in resident:
+            if reg.block == block.index:
+                reg.exit_code = reg.code
+        copies: list[ParallelCopy] = []
+        for succ in block.succs:
+            if self.entry_codes[succ.index] is None:
+                self._decide(block, succ, resident)
+            copies.append(self._copies(block, succ))
+        hoisted = False
+        for side in range(len(copies)):
+            if len(copies) == 2 and block.succs[1].index <= block.index:
+                side = 1 - side  # a back edge matters most
+            copy = copies[side]
+            if copy.is_empty():
+                continue
+            if len(copies) == 1 or (not hoisted and copy.can_precede(copies[1 - side])):
+                hoisted = True
+                self.at_end[block.index] = copy.instructions()
+            else:
+                self.on_edges.append((block, block.succs[side], copy.instructions()))
+
+    def _decide(self, block: MachineBlock, succ: MachineBlock, resident: list[Reg]) -> None:
+        file = self.file
+        live_in, phis = self.live_in[succ.index], self.phis[succ.index]
+        last = file.distances.loop_end[succ.index]
+        excess = max(self.peaks[succ.index : last + 1]) - (file.end - file.first) if last >= 0 else 0
+        if not phis and excess <= 0:
+            self.entry_codes[succ.index] = [reg.code for reg in live_in]
+            return
+        before = [reg.code for reg in resident]
+        at = succ.preds.index(block)
+        hints = [phi.sources[at].code if phi.sources[at].bank == self.bank else NONE for phi in phis]
+        file.on_edge = True
+        file.block = succ.index
+        file.position = file.distances.starts[succ.index]
+        # What only the other successor needs stays in the way, so that the copies can be made before the branch.
+        for reg in live_in:
+            reg.mark = -2
+        for phi in phis:
+            if phi.sources[at].bank == self.bank and phi.sources[at].mark != -2:
+                file.release(phi.sources[at])
+        for reg in live_in:
+            reg.mark = -1
+        if excess > 0:
+            self._evict_for_loop(live_in, excess)
+        self._place_phis(phis, hints)
+        self.entry_codes[succ.index] = [reg.code for reg in live_in]
+        for phi in phis:
+            phi.code = phi.reg.code
+            if phi.code == NONE:
+                phi.reg.spill = file.new_spill()
+            elif last < 0:
+                file.promised[phi.code] = max(file.promised[phi.code], file.position)
+        self._load(resident, before)
+        file.on_edge = False
+        file.block = block.index
+
+    def _evict_for_loop(self, live_in: list[Reg], excess: int) -> None:
+        """Evicted inside the loop, a value that the loop never reads would be loaded again on every round."""
+        file = self.file
+        for reg in live_in:
+            excess -= reg.code == NONE
+        idle = [(-file.distance(reg), index) for index, reg in enumerate(live_in) if reg.code != NONE]
+        idle.sort()
+        for distance, index in idle[: max(0, excess + excess // 8)]:
+            if -distance >= AFTER_LOOP or live_in[index].constant is not None:
+                file.evict(live_in[index])
+
+    def _place_phis(self, phis: list[Phi], hints: list[int]) -> None:
+        file = self.file
+        for phi in phis:
+            if phi.reg.web is not None:
+                phi.reg.web.base = -1
+        for index, phi in enumerate(phis):
+            if self._can_stay(phi.reg, hints[index]):
+                choose.settle(file, phi.reg, hints[index])
+        is_full = False
+        for in_webs in (True, False):
+            for phi in phis:
+                reg = phi.reg
+                web = reg.web
+                if reg.code != NONE or (web is not None) != in_webs:
+                    continue
+                is_full = is_full or (file.soft_end == file.end and None not in file.held[file.first : file.end])
+                if is_full:
+                    if file.distance(reg) > len(phis) or len(phis) > 2 * (file.end - file.first):
+                        continue
+                    code = file.make_room(1, 1, False)
+                elif web is not None and web.base < 0 and file.find(web.size, web.align, False) == NONE:
+                    code = file.make_room(web.size, web.align, False) + reg.offset
+                else:
+                    code = choose.preferred(file, reg, 1, 1, NONE)
+                choose.settle(file, reg, code if code != NONE else file.make_room(1, 1, False))
+
+    def _can_stay(self, reg: Reg, code: int) -> bool:
+        """Whether the phi can have its source's register."""
+        file = self.file
+        if code == NONE or file.held[code] is not None:
+            return False
+        web = reg.web
+        if web is None:
+            return code < file.end or reg.is_mask
+        base = code - reg.offset
+        return base == web.base or (web.base < 0 and base % web.align == 0 and file.is_free(base, web.size))
+
+    def _copies(self, block: MachineBlock, succ: MachineBlock) -> ParallelCopy:
+        copy = ParallelCopy(self.file)
+        codes = self.entry_codes[succ.index] or []
+        for index, reg in enumerate(self.live_in[succ.index]):
+            if codes[index] != NONE:
+                copy.add(codes[index], reg)
+            elif reg.code != NONE:
+                self._store_at_end(reg)
+        phis = self.phis[succ.index]
+        at = succ.preds.index(block) if phis else 0
+        for phi in phis:
+            copy.add(phi.code if phi.code != NONE else copy.location(phi.reg.spill), phi.sources[at])
+        return copy
+
+    def _store_at_end(self, reg: Reg) -> None:
+        file = self.file
+        here, file.block = file.block, -1
+        file.store(reg)
+        file.block = here
+
+    def finish(self) -> None:
+        function = self.file.function
+        for block in function.blocks:
+            added = self.file.late_stores.get(block.index, []) + self.at_end.get(block.index, [])
+            if added:
+                end = len(block.insts) - (len(block.succs) == 2)
+                block.insts[end:end] = added
+            block.phis = [phi for phi in block.phis if phi.reg.bank != self.bank]
+        if self.on_edges:
+            self._split_edges()
+
+    def _split_edges(self) -> None:
+        """An edge's block follows its source. A loop keeps its latch as its last block."""
+        function = self.file.function
+        after: dict[int, list[MachineBlock]] = {}
+        for block, succ, insts in self.on_edges:
+            middle = _split(block, succ)
+            middle.insts = insts
+            group = after.setdefault(block.index, [])
+            group.insert(len(group) if succ.index <= block.index else 0, middle)
+        blocks: list[MachineBlock] = []
+        for block in function.blocks:
+            blocks.append(block)
+            if block.index in after:
+                blocks.extend(after[block.index])
+                for succ in block.succs:
+                    if 0 <= succ.index <= block.index and self.bank == m.VGPR:
+                        blocks.append(_split(block, succ))
+        function.blocks = blocks
+        function.number_blocks()
+
+
+def _split(block: MachineBlock, succ: MachineBlock) -> MachineBlock:
+    middle = MachineBlock()
+    middle.depth = block.depth
+    middle.preds, middle.succs = [block], [succ]
+    block.succs[block.succs.index(succ)] = middle
+    succ.preds[succ.preds.index(block)] = middle
+    return middle

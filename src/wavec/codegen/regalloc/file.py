@@ -1,0 +1,271 @@
+"""One register file while it is being assigned: what each register holds, and how to make room.
+
+There is no separate spiller. When nothing is free, the value whose next use is furthest away is evicted (Belady's
+rule). A value is stored at most once, as late as possible in the block that defines it, so its slot is valid
+wherever the value is.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.codegen import machine as m
+from wavec.codegen.convention import is_callee_saved
+from wavec.codegen.machine import Inst, MachineFunction, Reg, Spill
+from wavec.codegen.regalloc.distances import Distances
+from wavec.errors import SourceError
+from wavec.isa import instruction as i
+from wavec.isa.instruction import NONE, VCC
+
+RESERVED: Final = Reg(m.FIXED, -1, NONE)
+TEMPORARY: Final = Reg(m.FIXED, -1, NONE)  # a copy that lasts for one instruction
+FOREVER: Final = 1 << 40
+_GROUP: Final = 4  # dwords that one scratch instruction moves
+
+
+class RegisterFile:
+    def __init__(self, function: MachineFunction, bank: int, first: int, end: int) -> None:
+        self.function = function
+        self.bank = bank
+        self.first = first
+        self.end = end
+        self.soft_end = end  # going past it costs occupancy
+        self.top = first  # one more than the highest register used
+        self.lowest_free = first  # or lower
+        self.held: list[Reg | None] = [None] * i.AGPR0
+        self.locked = [-1] * i.AGPR0  # the position of the last instruction that needed it where it is
+        self.promised = [-1] * i.AGPR0  # the position until which it is kept for a tuple or a phi
+        self.used = [False] * i.AGPR0
+        self.position = 0
+        self.block = 0
+        self.out: list[Inst] = []
+        self.late_stores: dict[int, list[Inst]] = {}  # by block
+        self.on_edge = False  # then values only change places: the edge's copies will move them
+        self.distances = Distances(function)
+        self.spills = 0
+        self.move_name = "s_mov_b32" if bank == m.SGPR else "v_mov_b32"
+
+    def take(self, reg: Reg, code: int) -> None:
+        self.held[code] = reg
+        if reg.bank == self.bank:
+            reg.code = code
+        self.note_use(code)
+
+    def note_use(self, code: int) -> None:
+        self.used[code] = True
+        if code >= self.top and not VCC <= code <= i.VCC_HI:
+            self.top = code + 1
+
+    def free(self, code: int) -> None:
+        self.held[code] = None
+        if code < self.lowest_free:
+            self.lowest_free = code
+
+    def release(self, reg: Reg) -> None:
+        if reg.code != NONE:
+            self.free(reg.code)
+            reg.code = NONE
+
+    def is_free(self, code: int, size: int) -> bool:
+        if code < self.first or (code + size > self.soft_end and not (code >= VCC and code + size <= VCC + 2)):
+            return False
+        return all(self.held[at] is None for at in range(code, code + size))
+
+    def find(self, size: int, align: int, preserved: bool, unlocked: bool = False) -> int:
+        """The lowest free registers, by preference ones that are promised to nothing; or NONE."""
+        held = self.held
+        code = self.lowest_free
+        while code < self.soft_end and held[code] is not None:
+            code += 1
+        self.lowest_free = code
+        code += -code % align
+        end = self.end if preserved else self.soft_end
+        position = self.position
+        fallback = NONE
+        while code + size <= end:
+            promised = False
+            for at in range(code, code + size):
+                if held[at] is not None or (unlocked and self.locked[at] == position):
+                    break
+                if preserved and not is_callee_saved(at):
+                    break
+                promised = promised or (
+                    self.promised[at] > position and not (preserved and self.promised[at] == FOREVER)
+                )
+            else:
+                if not promised:
+                    return code
+                if fallback == NONE:
+                    fallback = code
+            code += align
+        return fallback
+
+    def make_room(self, size: int, align: int, for_operand: bool) -> int:
+        """Free registers: a gap, else by moving neighbours, else by growing, else by evicting."""
+        code = self.find(size, align, False, for_operand)
+        if code != NONE:
+            return code
+        spare = self.held[self.first : self.soft_end].count(None)
+        if spare < size and self.soft_end < self.end:
+            self.grow()
+            return self.make_room(size, align, for_operand)
+        while spare < size:
+            freed = self._evict_furthest()
+            if freed == 0:
+                break
+            spare += freed
+        code = self._cheapest_window(size, align, for_operand)
+        if code == NONE:
+            if self.soft_end < self.end:
+                self.grow()
+                return self.make_room(size, align, for_operand)
+            kind = "SGPRs" if self.bank == m.SGPR else "VGPRs"
+            raise SourceError(
+                f"an instruction needs more than the {self.end - self.first} {kind} that the budget allows"
+            )
+        self.clear(code, size)
+        return code
+
+    def grow(self) -> None:
+        self.soft_end = min(self.end, self.soft_end + 4)
+
+    def _cheapest_window(self, size: int, align: int, for_operand: bool) -> int:
+        best, least = NONE, FOREVER
+        for code in range(self.first + -self.first % align, self.soft_end - size + 1, align):
+            cost = 0
+            for at in range(code, code + size):
+                reg = self.held[at]
+                if reg is RESERVED or (self.locked[at] == self.position and (for_operand or reg is not None)):
+                    cost = FOREVER
+                    break
+                if reg is not None:
+                    cost += 1 if reg.web is None else 3
+            if cost < least:
+                best, least = code, cost
+        return best
+
+    def clear(self, code: int, size: int) -> None:
+        """Move whatever these registers hold somewhere else, and lock them."""
+        for at in range(code, code + size):
+            self.locked[at] = self.position
+        for at in range(code, code + size):
+            reg = self.held[at]
+            if reg is not None:
+                self.displace(reg, False)
+
+    def displace(self, reg: Reg, preserved: bool) -> None:
+        web = reg.web
+        code = NONE
+        if web is not None and web.size <= _GROUP:  # its neighbours will probably follow it
+            code = web.base + reg.offset
+            if web.base < 0 or not self.is_free(code, 1) or self.locked[code] == self.position or preserved:
+                web.base = self.find(web.size, web.align, preserved, True)
+                code = NONE if web.base == NONE else web.base + reg.offset
+            if preserved and code != NONE:
+                web.base = -1
+        if code == NONE:
+            code = self.find(1, 1, preserved, True)
+        while code == NONE and not preserved and self.soft_end < self.end:
+            self.grow()
+            code = self.find(1, 1, False, True)
+        if code == NONE:
+            self.evict(reg)
+        else:
+            self.move(reg, code)
+
+    def move(self, reg: Reg, code: int) -> None:
+        """Make `code` the value's register."""
+        if not self.on_edge:
+            self.copy(reg, code)
+        self.release(reg)
+        self.take(reg, code)
+
+    def copy(self, reg: Reg, code: int) -> None:
+        constant = reg.constant
+        if constant is not None:
+            if constant.bank == m.LITERAL_BANK:
+                self.out.append(self.constant_move(code, constant.code))
+        elif reg.code != NONE:
+            self.out.append(self.function.make(self.move_name, code, reg.code))
+        else:
+            self.out.append(reload(code, reg.spill))
+
+    def constant_move(self, code: int, value: int) -> Inst:
+        return self.function.with_constant(self.function.make(self.move_name, code), 0, value)
+
+    def _evict_furthest(self) -> int:
+        """Returns how many registers it freed."""
+        best: Reg | None = None
+        furthest = -1
+        for code in range(self.first, self.soft_end):
+            reg = self.held[code]
+            if reg is not None and reg.bank == self.bank and self.locked[code] != self.position:
+                distance = self.distance(reg)
+                if distance > furthest:
+                    best, furthest = reg, distance
+        if best is None:
+            return 0
+        group = [best]
+        if self.bank == m.VGPR and best.constant is None:
+            group = self._neighbours(best, furthest)
+        previous: Spill | None = None
+        for reg in group:
+            is_new = reg.spill is None
+            self.evict(reg)
+            spill = reg.spill if is_new else None
+            if spill is not None and previous is not None:
+                previous.following = spill
+                spill.follows = True
+            previous = spill
+        return len(group)
+
+    def _neighbours(self, reg: Reg, distance: int) -> list[Reg]:
+        """The value with those beside it that are needed about as late: one instruction can store them all."""
+        start = reg.code - (reg.offset % _GROUP if reg.web is not None else reg.code % _GROUP)
+        group: list[Reg] = []
+        for code in range(max(start, self.first), min(start + _GROUP, self.soft_end)):
+            other = self.held[code]
+            if other is not None and other.bank == self.bank and self.locked[code] != self.position:
+                if other.constant is None and 4 * self.distance(other) >= 3 * distance:
+                    group.append(other)
+                    continue
+            if code > reg.code:
+                break
+            group = []
+        return group
+
+    def distance(self, reg: Reg) -> int:
+        """To the next use, stretched for values that leave at no cost."""
+        distance = self.distances.to_next_use(reg, self.block, self.position)
+        return 8 * distance if reg.constant is not None else 2 * distance if reg.spill is not None else distance
+
+    def evict(self, reg: Reg) -> None:
+        if not self.on_edge:
+            self.store(reg)
+        self.release(reg)
+
+    def new_spill(self) -> Spill:
+        self.spills += 1
+        return Spill(self.spills)
+
+    def store(self, reg: Reg) -> None:
+        if reg.spill is None and reg.constant is None:
+            reg.spill = self.new_spill()
+            if reg.block == self.block:
+                self.out.append(spill(reg.code, reg.spill))
+            else:
+                self.late_stores.setdefault(reg.block, []).append(spill(reg.exit_code, reg.spill))
+
+
+def spill(code: int, home: Spill | None) -> Inst:
+    inst = Inst(m.SPILL)
+    inst.src0 = code
+    inst.spill = home
+    return inst
+
+
+def reload(code: int, home: Spill | None) -> Inst:
+    inst = Inst(m.RELOAD)
+    inst.dst = code
+    inst.spill = home
+    return inst

@@ -1,0 +1,173 @@
+"""A list scheduler that hides latency without leaving the occupancy step that the code already has.
+
+It looks only at a window of the earliest instructions not yet placed. An instruction may overtake others only if
+the pressure at each of them stays within the limit, so the original order is always a way to finish.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.codegen.dependences import Unit, build_units, is_boundary
+from wavec.codegen.liveness import LIVE_OUT, mark_last_uses, pressures
+from wavec.codegen.machine import SGPR, VGPR, Inst, MachineBlock, MachineFunction
+from wavec.codegen.pressure import reduce_pressure
+from wavec.isa import instruction as i
+from wavec.target import budget
+
+_WINDOW: Final = 64
+_FRAGMENTATION: Final = 4  # registers left for the allocator to align tuples with
+_SPARE_SGPRS: Final = 16  # for exec masks, which come later
+
+
+def vgprs_in_step(function: MachineFunction, needed: int) -> int:
+    """The most VGPRs that allow as many waves as `needed` do."""
+    context = function.context
+    waves = min(context.max_waves, budget.waves_for_vgprs(context.target, needed))
+    return min(context.max_vgprs, budget.vgprs_for_waves(context.target, waves))
+
+
+def schedule(function: MachineFunction) -> None:
+    if function.context.options.opt_level == 0:
+        return
+    free = vgprs_in_step(function, 1) - _FRAGMENTATION
+    counts: list[list[int]] = []
+    peak = 1
+    for block in function.blocks:
+        own = pressures(block, VGPR)
+        if max(own) > free:
+            own = reduce_pressure(block, own, free)
+        counts.append(own)
+        peak = max(peak, max(own))
+    scheduler = _Scheduler(function, vgprs_in_step(function, peak) - _FRAGMENTATION)
+    for block in function.blocks:
+        if len(block.insts) > 2:
+            scheduler.run(block, counts[block.index])
+
+
+class _Scheduler:
+    def __init__(self, function: MachineFunction, limit: int) -> None:
+        target = function.context.target
+        self.limit = limit
+        self.scalar_limit = function.context.max_sgprs - _SPARE_SGPRS
+        self.scalars = 0
+        self.pipelined = target.generation >= 10  # a wave issues every cycle, but results take several
+        self.masks_lag = target.has("gfx940-insts")
+
+    def latency(self, inst: Inst) -> int:
+        """In issue slots."""
+        op = inst.op
+        format = op.format
+        if format <= i.SOPP:
+            return 2 if self.pipelined else 1
+        if format > i.DS:
+            return 320 if self.pipelined else 100
+        if format == i.SMEM or format == i.DS:
+            return 40 if self.pipelined else 20
+        if op.flags & i.MATRIX:
+            return 32 if self.pipelined else 2 + op.dst_size
+        if self.pipelined:
+            return 22 if op.dst_type == i.F64 else 10 if op.flags & i.TRANSCENDENTAL else 5
+        if op.flags & i.TRANSCENDENTAL:
+            return 4
+        return 3 if self.masks_lag and (op.flags & i.SCALAR_DST or op.dst2_size) else 1
+
+    def run(self, block: MachineBlock, counts: list[int]) -> None:
+        mark_last_uses(block, 0)
+        insts = block.insts
+        for inst in insts:
+            for reg in inst.uses:
+                reg.uses = 0
+        for inst in insts:
+            for reg in inst.uses:
+                reg.uses += 1
+        self.scalars = 0
+        for reg in block.live_in:
+            self.scalars += reg.bank == SGPR
+        block.insts = []
+        start = 0
+        for end, inst in enumerate(insts):
+            if is_boundary(inst):
+                self._region(insts, start, end, counts, block.insts)
+                self._place(inst, block.insts)
+                start = end + 1
+        self._region(insts, start, len(insts), counts, block.insts)
+
+    def _place(self, inst: Inst, out: list[Inst]) -> None:
+        out.append(inst)
+        for reg in inst.uses:
+            reg.uses -= 1
+            if reg.bank == SGPR and reg.uses == 0 and reg.last != LIVE_OUT:
+                self.scalars -= 1
+        for reg in inst.defs:
+            self.scalars += reg.bank == SGPR and reg.last >= 0
+
+    def _region(self, insts: list[Inst], start: int, end: int, counts: list[int], out: list[Inst]) -> None:
+        if end - start < 3:
+            for index in range(start, end):
+                self._place(insts[index], out)
+            return
+        units = build_units(insts, start, end)
+        for unit in reversed(units):
+            unit.pressure = counts[start + unit.index + 1]
+            unit.latency = self.latency(unit.inst)
+            height = unit.latency if unit.inst.defs else 0
+            for user in unit.users:
+                height = max(height, user.height + unit.latency)
+            for follower in unit.followers:
+                height = max(height, follower.height)
+            unit.height = height
+        window = units[:_WINDOW]
+        admitted = len(window)
+        cycle = 0
+        while window:
+            at = self._choose(window, cycle)
+            unit = window.pop(at)
+            change = _change(unit) if at else 0
+            if change:
+                for index in range(at):
+                    window[index].pressure += change
+            self._place(unit.inst, out)
+            cycle = max(cycle, unit.ready) + 1
+            done = cycle + unit.latency - 1
+            for user in unit.users:
+                user.waiting -= 1
+                if done > user.ready:
+                    user.ready = done
+            for follower in unit.followers:
+                follower.waiting -= 1
+            if admitted < len(units):
+                window.append(units[admitted])
+                admitted += 1
+
+    def _choose(self, window: list[Unit], cycle: int) -> int:
+        """What can start soonest; of those, what is furthest from the end; of those, the first."""
+        best = 0
+        first = window[0]
+        best_start = max(cycle, first.ready)
+        best_height = first.height >> 3
+        peak = first.pressure
+        for at in range(1, len(window)):
+            unit = window[at]
+            if unit.waiting == 0 and unit.ready <= best_start:
+                height = unit.height >> 3
+                if (unit.ready < best_start and best_start > cycle) or height > best_height:
+                    fits = peak + unit.vgprs <= self.limit or unit.vgprs == 0 or self._fits(unit, peak)
+                    if fits and (unit.sgprs == 0 or self.scalars + unit.sgprs <= self.scalar_limit):
+                        best, best_start, best_height = at, max(cycle, unit.ready), height
+            if unit.pressure > peak:
+                peak = unit.pressure
+        return best
+
+    def _fits(self, unit: Unit, peak: int) -> bool:
+        change = _change(unit)
+        return change <= 0 or peak + change <= self.limit
+
+
+def _change(unit: Unit) -> int:
+    """In the number of live VGPRs, if the unit were placed now."""
+    change = unit.vgprs
+    for reg in unit.inst.uses:
+        if reg.bank == VGPR and reg.uses == 1 and reg.last != LIVE_OUT:
+            change -= 1
+    return change

@@ -1,0 +1,181 @@
+"""Nodes that name their instruction, and those that move values between lanes."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from wavec.codegen import machine as m
+from wavec.codegen.graph import nodes as n
+from wavec.codegen.graph.nodes import CONST, SIGN, Node, low_bits, shift_of
+from wavec.codegen.machine import Access, Inst, Reg, fixed, literal
+from wavec.codegen.select.operands import strip_signs, vector_instruction
+from wavec.codegen.select.selector import Selector
+from wavec.isa import instruction as i
+
+_COMMUTATIVE: Final = frozenset(
+    [f"v_{stem}_{suffix}" for stem in ("add", "mul", "min", "max") for suffix in ("f16", "f32", "f64")]
+)
+_ONE: Final = 0x3F800000
+
+
+def select_native(s: Selector, node: Node) -> None:
+    op = node.opcode
+    name = op.name
+    args = node.args
+    if op.format < i.VOP1:
+        s.emit_opcode(op, s.results(node), s.regs(args))
+        return
+    if op.format == i.DS:
+        inst = s.emit_opcode(op, s.results(node), s.regs(args))
+        inst.offset = node.value
+        inst.access = Access(m.LDS_MEMORY)
+        inst.access.invariant = True
+        s.uses_lds = True
+        return
+    if op.flags & (i.READS_DST | i.READS_VCC):
+        _with_extra_operand(s, node)
+        return
+    if op.dst_type == i.F32 or op.dst_type == i.F16:
+        if _three_way(s, node) or _mixed_precision(s, node):
+            return
+        if name == "v_cvt_f32_ubyte0":
+            source = low_bits(args[0], 0xFF)
+            byte = shift_of(source, 0xFF)
+            if byte & 7 == 0:
+                s.define(f"v_cvt_f32_ubyte{byte >> 3}", [source.args[0] if byte else source])
+                return
+        if (name == "v_add_f32" or name == "v_add_f16") and _subtraction(s, node):
+            return
+    if name in _COMMUTATIVE and not args[-1].vector:
+        half = len(args) // 2
+        args = args[half:] + args[:half]
+    inst = vector_instruction(s, op, s.results(node), args)
+    inst.clamp = node.flags & n.CLAMP != 0
+
+
+def _with_extra_operand(s: Selector, node: Node) -> None:
+    """The last argument is the old value of the result, or the condition that the instruction reads from VCC."""
+    op = node.opcode
+    inst = vector_instruction(s, op, s.results(node), node.args[:-1])
+    extra = s.mask(node.args[-1]) if op.flags & i.READS_VCC else [s.reg(node.args[-1])]
+    if op.flags & i.READS_VCC:
+        inst.places = [i.NONE] * len(inst.uses) + [i.VCC, i.VCC_HI][: len(extra)] + [i.NONE] * len(inst.defs)
+    else:
+        inst.tied = len(inst.sizes)
+        inst.op_sel = node.value
+    inst.uses.extend(extra)
+    inst.sizes = inst.sizes + [len(extra)]
+    if op.name == "v_writelane_b32" and s.isa.constant_bus == 1 and node.args[1].op != CONST:
+        s.emit("s_mov_b32", [fixed(i.M0)], [inst.uses[1]])  # M0 is the one second scalar that it can read
+        s.insts.reverse()
+        inst.uses[1] = fixed(i.M0)
+        restore_lds_limit(s)
+
+
+def restore_lds_limit(s: Selector) -> None:
+    """Before gfx9, M0 bounds LDS addresses."""
+    if s.target.generation < 9:
+        s.emit("s_mov_b32", [fixed(i.M0)], [literal(n.WORD)])
+
+
+def _subtraction(s: Selector, node: Node) -> bool:
+    """Unlike a modifier, the opcode fits the short encoding."""
+    is_single = node.opcode.dst_type == i.F32
+    a, b = node.args[0], node.args[1]
+    sign = SIGN if is_single else 0x8000
+    if a.op == n.XOR and a.args[1].is_const(sign):
+        a, b = b, a
+    if b.op != n.XOR or not b.args[1].is_const(sign):
+        return False
+    b = b.args[0]
+    name = ("v_sub_" if b.vector else "v_subrev_") + ("f32" if is_single else "f16")
+    vector_instruction(s, s.isa.get(name), [s.reg(node)], [a, b] if b.vector else [b, a])
+    return True
+
+
+def _three_way(s: Selector, node: Node) -> bool:
+    name = node.opcode.name
+    if name != "v_max_f32" and name != "v_min_f32":
+        return False
+    for side in range(2):
+        inner, other = node.args[side], node.args[1 - side]
+        if s.absorbs(inner, n.NATIVE) and inner.opcode is node.opcode and inner.args[0] is not inner.args[1]:
+            args = inner.args + [other]
+            if s.fits_bus(args) and not any(arg.op == n.DPP_MOVE for arg in args):
+                vector_instruction(s, s.isa.get(name.replace("_f", "3_f")), [s.reg(node)], args)
+                return True
+    return False
+
+
+def _is_widened(node: Node) -> bool:
+    if node.op == n.XOR and node.args[1].is_const(SIGN):
+        node = node.args[0]
+    return node.op == n.NATIVE and node.opcode.name == "v_cvt_f32_f16"
+
+
+def _mixed_precision(s: Selector, node: Node) -> bool:
+    """v_fma_mix converts halves as it reads them. A sum is x * 1 + y, and a product x * y - 0."""
+    name = node.opcode.name
+    args = node.args
+    if name != "v_fma_f32" and name != "v_add_f32" and name != "v_mul_f32":
+        return False
+    if not any(arg.uses == 1 and _is_widened(arg) for arg in args) or not s.isa.has("v_fma_mix_f32"):
+        return False
+    if name != "v_fma_f32":
+        args = [args[0], s.g.const(_ONE), args[1]] if name == "v_add_f32" else args + [s.g.zero]
+    if any(arg.op == CONST and arg.value != _ONE and arg.value != 0 for arg in args):
+        return False
+    inst = s.emit("v_fma_mix_f32", [s.reg(node)], [])
+    inst.neg = 4 if name == "v_mul_f32" else 0
+    for slot, arg in enumerate(args):
+        inst.uses.append(_mixed_source(s, inst, slot, arg))
+    return True
+
+
+def _mixed_source(s: Selector, inst: Inst, slot: int, node: Node) -> Reg:
+    if node.op == CONST:  # as a half, which is what the table calls these operands
+        inst.op_sel_hi |= 1 << slot
+        return literal(0x3C00 if node.value else 0)
+    widened = _is_widened(node)
+    node = strip_signs(inst, slot, node, SIGN, True)
+    if widened:
+        inst.op_sel_hi |= 1 << slot
+        node = low_bits(node.args[0], 0xFFFF)
+        if node.op == CONST:
+            return literal(node.value & 0xFFFF)
+        if shift_of(node, 0xFFFF) == 16:
+            inst.op_sel |= 1 << slot
+            node = node.args[0]
+    return s.reg(node)
+
+
+def select_lane_move(s: Selector, node: Node) -> None:
+    op = node.op
+    source = node.args[0]
+    if op == n.DPP_MOVE:
+        inst = s.define("v_mov_b32", [source] if node.args[1].op == n.UNDEF else node.args)
+        inst.form = i.DPP
+        inst.control = node.value
+        if len(inst.uses) == 2:
+            inst.sizes = [1, 1]
+            inst.tied = 1
+    elif op == n.SET_INACTIVE:
+        s.emit(
+            "v_cndmask_b32", [s.reg(node)], [s.reg(node.args[1]), s.reg(source)] + [m.SAVED_EXEC] * len(s.exec_mask())
+        )
+    elif op == n.LANE_BIT:
+        s.emit("s_mov" + s.mask_suffix, s.mask(node), s.regs(node.args))
+    elif node.vector:
+        s.define("v_mov_b32", [source])
+    else:
+        s.define("v_readfirstlane_b32" if source.vector else "s_mov_b32", [source])
+
+
+def select_effect(s: Selector, node: Node) -> None:
+    op = node.opcode
+    inst = s.emit_opcode(op, s.results(node) if op.dst_size else m.NO_REGS, s.regs(node.args))
+    inst.offset = node.value
+    inst.pinned = op is not m.WAVE_BARRIER and not op.name.startswith("s_barrier")
+    inst.access = Access(m.ANY_MEMORY) if not inst.pinned else None
+    if inst.access is not None:
+        inst.access.volatile = True
