@@ -38,7 +38,6 @@ _FLAGS = [
     Flag("pass-remarks", "say what the passes that match have inferred", "REGEX"),
     Flag("llvm-version", "write this release's attribute names; also WAVEC_LLVM_VERSION", choices=_RELEASES),
     Flag("verify-each", "verify the IR after every pass"),
-    Flag("disable-verify", "do not verify the output"),
     Flag("disable-output", "write nothing"),
     Flag("print-passes", "list the passes"),
     Flag("help", "show this text"),
@@ -71,7 +70,7 @@ def _run(line: CommandLine) -> None:
             _find_targets(module, line, options)
         for step in steps:
             _run_step(step, module, options, line.value("pass-remarks"), source, name)
-            if line.is_set("verify-each") or (step is steps[-1] and not line.is_set("disable-verify")):
+            if line.is_set("verify-each"):
                 verify_module(module)
     except SourceError as error:
         raise error.locate(source, name) from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from wavec.errors import Error, nearest
 from wavec.passes.registry import FUNCTION_PASSES, MODULE_PASSES, PASS_PARAMETERS
 
-_GROUPS = ("module", "cgscc", "function")
+_GROUPS = ["module", "cgscc", "function"]
 VERIFY = "verify"
 
 # wavec's passes compute what they need, so asking for an analysis does nothing, and verifying one verifies the IR.

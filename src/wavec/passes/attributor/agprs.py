@@ -100,6 +100,6 @@ def infer_agprs(graph: CallGraph, options: PassOptions, findings: Findings) -> N
             and _ATTRIBUTE not in function.attributes.strings
             and not is_left_alone(function)
         ):
-            findings.strings(function)[_ATTRIBUTE] = str(needs[function])
+            findings.assign(function, _ATTRIBUTE, str(needs[function]))
             reason, cause = reasons.get(function, ("since nothing in it names an AGPR", None))
             findings.remark(function, f'inferred "{_ATTRIBUTE}"="{needs[function]}" {reason}', cause)

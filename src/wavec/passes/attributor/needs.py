@@ -76,10 +76,7 @@ class Needs:
                 continue
             new = inputs.ALL_INPUTS & ~bits & ~denied_inputs(function)
             if new:
-                strings = findings.strings(function)
-                for name, bit in DENIALS.items():
-                    if new & bit:
-                        strings[name] = ""
+                findings.deny(function, new)
             if findings.remarks is not None and function.blocks:
                 if new:
                     findings.remark(function, f"inferred amdgpu-no-* for {_names(new)}")

@@ -72,6 +72,7 @@ class Origins:
     def __init__(self, graph: CallGraph) -> None:
         self.graph = graph
         self._owners: dict[Value, Function] = {}
+        self._passed: dict[Value, list[Value] | None] = {}
         self._returned: dict[Function, list[Value]] = {}
         self._constants: dict[Value, list[Value] | None] = {}
         for function in graph.functions:
@@ -83,6 +84,11 @@ class Origins:
 
     def passed_values(self, argument: Argument) -> list[Value] | None:
         """What each call passes for an argument, if all calls are known."""
+        if argument not in self._passed:
+            self._passed[argument] = self._find_passed(argument)
+        return self._passed[argument]
+
+    def _find_passed(self, argument: Argument) -> list[Value] | None:
         function = self._owners[argument]
         if self.graph.has_unknown_callers(function) or not has_final_body(function) or function.is_kernel():
             return None

@@ -17,6 +17,7 @@ from wavec.ir.values import (
     find_metadata,
     resolve,
 )
+from wavec.passes.attributor.conventions import is_left_alone
 from wavec.passes.attributor.findings import Findings
 from wavec.passes.attributor.origins import Origins, computation, is_undefined, same_constant, without_casts
 from wavec.passes.editing import address_place, remove_unused
@@ -32,19 +33,35 @@ class PointerRewriter:
         self._examined: set[Value] = set()
         self._nodes: dict[int, MetadataNode] = {}
 
-    def simplify(self, callers_first: list[Function]) -> None:
-        """Replace what flat addresses and indirect callees are computed from, where it can only be one value."""
+    def run(self) -> bool:
+        graph = self.origins.graph
+        with_flat_accesses = [function for function in graph.functions if self._examine_function(function)]
+        if self._examined:
+            self._simplify([function for component in reversed(graph.components()) for function in component])
+        for function in with_flat_accesses:
+            self._annotate(function)
+        return self.changed
+
+    def _examine_function(self, function: Function) -> bool:
+        """Note what flat addresses and indirect callees are computed from; say whether there are flat accesses."""
+        if is_left_alone(function):
+            return False
+        for call in self.origins.graph.indirect_calls[function]:
+            self._examine(call.operands[-1])
+        found = False
+        for block in function.blocks:
+            for instruction in block.instructions:
+                place = address_place(instruction)
+                if place >= 0 and instruction.operands[place].type.addrspace == FLAT_SPACE:
+                    self._examine(instruction.operands[place])
+                    found = True
+        return found
+
+    def _simplify(self, callers_first: list[Function]) -> None:
+        """Replace the examined values that can only be one other value."""
         for function in callers_first:
-            for block in function.blocks:
-                for instruction in block.instructions:
-                    place = address_place(instruction)
-                    if place >= 0 and instruction.operands[place].type.addrspace == FLAT_SPACE:
-                        self._examine(instruction.operands[place])
-                    elif instruction.op == ops.CALL:
-                        self._examine(instruction.operands[-1])
-        if not self._examined:
-            return
-        for function in callers_first:
+            if is_left_alone(function):
+                continue
             replaced: list[Value] = []
             for argument in function.arguments:
                 if argument in self._examined and self._replace(argument):
@@ -109,7 +126,7 @@ class PointerRewriter:
             return value  # the one value need not dominate the phi
         return single
 
-    def annotate(self, function: Function) -> None:
+    def _annotate(self, function: Function) -> None:
         orphans: list[Value] = []
         found: dict[Value, list[Value] | None] = {}
         for block in function.blocks:
@@ -145,7 +162,7 @@ class PointerRewriter:
             return False
         place = address_place(access)
         pointer = access.operands[place]
-        if self.origins.is_kernel_argument(pointer):  # LLVM narrows only the addresses derived from one
+        if pointer is objects[0]:  # LLVM takes the host's word only for addresses derived from its pointers
             return False
         cast = computation(pointer)
         if cast is not None and cast.op == ops.ADDRSPACECAST:

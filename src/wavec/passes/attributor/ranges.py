@@ -50,13 +50,10 @@ class LaunchProperty:
         pending = list(values)
         while pending:
             caller = pending.pop()
+            bound = values[caller]
             for callee in graph.callees[caller]:
-                if callee in limits:
-                    old = values.get(callee)
-                    new = _merge(values[caller] if old is None else old, values[caller], limits[callee])
-                    if new != old:
-                        values[callee] = new
-                        pending.append(callee)
+                if callee in limits and _raise(values, callee, bound, limits[callee]):
+                    pending.append(callee)
         for function, value in values.items():
             if not is_left_alone(function) and self._is_written(function, graph, limits):
                 self._write(function, value, function in limits, graph, findings)
@@ -71,7 +68,7 @@ class LaunchProperty:
         text = self.text(function, value)
         if not text or text == function.attributes.strings.get(self.attribute):
             return
-        findings.strings(function)[self.attribute] = text
+        findings.assign(function, self.attribute, text)
         if findings.remarks is not None:
             if follows:
                 reason = "from " + ", ".join([f"@{caller.name}" for caller in graph.callers[function]])
@@ -82,8 +79,17 @@ class LaunchProperty:
             findings.remark(function, f'inferred "{self.attribute}"="{text}" {reason}')
 
 
-def _merge(first: list[int], second: list[int], limit: list[int]) -> list[int]:
-    return [min(max(first[place], second[place]), limit[place]) for place in range(len(limit))]
+def _raise(values: dict[Function, list[int]], callee: Function, bound: list[int], limit: list[int]) -> bool:
+    """Merge one caller's value into a callee's, and say whether that changed it."""
+    value = values.get(callee)
+    changed = value is None
+    if value is None:
+        value = values[callee] = [-_UNKNOWN] * len(bound)
+    for place in range(len(bound)):
+        if value[place] < bound[place] and value[place] < limit[place]:
+            value[place] = min(bound[place], limit[place])
+            changed = True
+    return changed
 
 
 class WorkgroupSize(LaunchProperty):
@@ -155,6 +161,6 @@ def infer_launch_properties(graph: CallGraph, options: PassOptions, findings: Fi
     if "reset-waves-per-eu" in options.parameters:
         for function in graph.functions:
             if function.is_local() and not is_entry(function) and waves.attribute in function.attributes.strings:
-                del findings.strings(function)[waves.attribute]
+                findings.assign(function, waves.attribute, None)
     for launch_property in [WorkgroupSize(options), waves, WorkgroupCount(options), UniformWorkgroups(options)]:
         launch_property.infer(graph, findings)

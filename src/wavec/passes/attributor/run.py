@@ -26,7 +26,7 @@ def run_attributor(module: Module, options: PassOptions) -> None:
     version = stated_version(module, 6)
     needs = Needs(graph, version, options, None)
     # Each round can expose more, and stopping early would leave work for a second run.
-    while _rewrite_pointers(graph, findings) or _rewrite_calls(module, graph, options, findings):
+    while PointerRewriter(Origins(graph), findings).run() or _rewrite_calls(module, graph, options, findings):
         graph = CallGraph(module)
     if graph is not needs.graph:
         needs = Needs(graph, version, options, needs)
@@ -37,20 +37,6 @@ def run_attributor(module: Module, options: PassOptions) -> None:
                 infer_alignment(function, has_final_body(function), findings)
     infer_agprs(graph, options, findings)
     infer_launch_properties(graph, options, findings)
-
-
-def _rewrite_pointers(graph: CallGraph, findings: Findings) -> bool:
-    callers_first = [
-        function
-        for component in reversed(graph.components())
-        for function in component
-        if function.blocks and not is_left_alone(function)
-    ]
-    rewriter = PointerRewriter(Origins(graph), findings)
-    rewriter.simplify(callers_first)
-    for function in callers_first:
-        rewriter.annotate(function)
-    return rewriter.changed
 
 
 def _rewrite_calls(module: Module, graph: CallGraph, options: PassOptions, findings: Findings) -> bool:

@@ -34,8 +34,9 @@ def sink_to_uses(function: Function, module: Module, options: PassOptions) -> No
     changed = "optsize" not in keywords and "minsize" not in keywords and bypass_long_divisions(function, module)
     changed = _drop_assumptions(function) or changed
     changed = bypass_empty_blocks(function) or changed
+    settled: set[Instruction] = set()
     for _ in range(_MOST_SWEEPS):
-        if not _Sweep(function, options).run():
+        if not _Sweep(function, options, settled).run():
             break
         merge_straight_lines(function)
         changed = True
@@ -61,8 +62,9 @@ def _unnamed_copy(original: Instruction) -> Instruction:
 
 
 class _Sweep(Editor):
-    def __init__(self, function: Function, options: PassOptions) -> None:
+    def __init__(self, function: Function, options: PassOptions, settled: set[Instruction]) -> None:
         super().__init__(function)
+        self.settled = settled  # source modifiers that have moved; as in LLVM, their operands do not follow
         self.target = options.target
         self.sink_vectors = options.sink_vector_operands
         succs = successor_lists(function)
@@ -73,7 +75,7 @@ class _Sweep(Editor):
         for block in self.function.blocks:
             self.sunk.clear()
             for instruction in block.instructions:
-                if instruction.block is not None:
+                if instruction.block is not None and instruction not in self.settled:
                     self._visit(instruction)
         self.commit()
         return self.changed
@@ -137,7 +139,10 @@ class _Sweep(Editor):
                     self.set_operand(user, place, copy)
                     if not self.users(operand):
                         self.erase(operand)
-                    pending.append(copy)
+                    if vectors:
+                        pending.append(copy)
+                    else:
+                        self.settled.add(copy)
 
     def _enters_loop(self, made: Instruction, user: Instruction) -> bool:
         home = made.block
