@@ -20,6 +20,11 @@ CASES = [
     ("gfx900", "s_mov_b32 m0, 0; {s_nop 0}; s_sendmsg sendmsg(MSG_INTERRUPT)"),
     ("gfx900", "global_store_dwordx4 v9, v[0:3], s[0:1]; {s_nop 0}; v_mov_b32 v3, 0"),
     ("gfx900", "global_load_dword v0, v9, s[0:1]; {s_nop 0}; global_load_dword v9, v8, s[0:1]"),
+    (
+        "gfx900",
+        "global_store_dword v9, v0, s[0:1]; global_load_dword v0, v9, s[0:1]; {s_nop 0}; "
+        "global_load_dword v1, v9, s[0:1]",
+    ),
     ("gfx900:xnack-", "global_load_dword v0, v9, s[0:1]; global_load_dword v9, v8, s[0:1]"),
     ("gfx942", "global_store_dwordx4 v9, v[0:3], s[0:1]; {s_nop 1}; v_mov_b32 v3, 0"),
     ("gfx942", "buffer_store_dwordx4 v[0:3], off, s[0:3], s4; {s_nop 0}; v_mov_b32 v3, 0"),

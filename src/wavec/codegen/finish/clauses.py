@@ -23,7 +23,8 @@ def _same_stream(one: Inst, other: Inst) -> bool:
 
 def form_clauses(function: MachineFunction) -> None:
     context = function.context
-    if context.target.generation < 10 or context.options.opt_level == 0:
+    # Under XNACK a clause is replayed as a whole, which nothing here checks for.
+    if context.target.generation < 10 or context.target.has("xnack") or context.options.opt_level == 0:
         return
     for block in function.blocks:
         out: list[Inst] = []

@@ -7,7 +7,7 @@ from mypy_extensions import i64
 from wavec.codegen.finish import roles as r
 from wavec.codegen.finish.dependency_waits import VALU_VGPR, add_dependency_wait, waits_for
 from wavec.codegen.finish.lookback import STOP, Lookback
-from wavec.codegen.finish.registers import covers, vectors
+from wavec.codegen.finish.registers import covers, end, first, rest, vectors
 from wavec.codegen.finish.roles import make, reads_any
 from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
 from wavec.isa.instruction import READS_DST, VOPC
@@ -67,6 +67,11 @@ class _PartialForwarding(_Hazard):
 
     def __init__(self, isa: InstructionSet) -> None:
         super().__init__(isa, r.WRITES_EXEC, r.VALU | r.LEAVES, 8)
+
+    def strikes(self, block: MachineBlock, before: list[Inst], victim: Inst) -> bool:
+        sources = vectors(victim.reads)
+        several = rest(sources) != 0 or end(sources) > first(sources) + 1
+        return (several or victim.role & r.LEAVES != 0) and super().strikes(block, before, victim)
 
     def step(self, earlier: Inst, state: i64) -> i64:
         """The state counts vector instructions, with 16 once a source's write is passed and 32 once EXEC's is too."""

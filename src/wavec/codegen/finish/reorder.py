@@ -12,6 +12,7 @@ from mypy_extensions import i64
 
 from wavec.codegen.finish import roles as r
 from wavec.codegen.finish.registers import REGISTER_CODES, covers, end, first, overlap, rest
+from wavec.codegen.finish.replay import ReplayedRun
 from wavec.codegen.finish.roles import describe, reads_any
 from wavec.codegen.finish.shrink import commute
 from wavec.codegen.finish.timing import Timing
@@ -37,7 +38,7 @@ class _Reorderer:
         self.pairs = target.has("vopd") and target.wave == 32
         self.has_wait_states = not target.has("no-data-dep-hazard")
         self.late_scalars = target.has("gfx940-insts")
-        self.replays = target.has("xnack")
+        self.replayed = ReplayedRun(target)
         self.matrix = wait_states(target).matrix
 
         # By register. Instructions are numbered in their old order, through the whole function.
@@ -132,7 +133,7 @@ class _Reorderer:
             ready = self.ready[slot] = self._operands_ready(insts[self.head + place])
         return ready
 
-    def _choose(self, insts: list[Inst], out: list[Inst]) -> i64:
+    def _choose(self, insts: list[Inst]) -> i64:
         best: i64 = 0
         best_time: i64 = 1 << 60
         place: i64 = 0
@@ -144,7 +145,7 @@ class _Reorderer:
                     inst = insts[self.head + place]
                     if inst.role & r.MFMA:
                         time = max(time, self.matrix_free)
-                    elif self.replays and inst.role & r.VMEM and out and _breaks_clause(out[-1], inst):
+                    elif inst.role & r.MEMORY and self.replayed.must_end_before(inst):
                         time = max(time, self.clock + 1)
                     if time <= self.clock:
                         return place
@@ -159,6 +160,9 @@ class _Reorderer:
     def _issue(self, inst: Inst) -> None:
         role = inst.role
         latency = self.timing.latency(role)
+        if self.replayed.must_end_before(inst):
+            self.replayed.close()
+        self.replayed.add(inst)
         if self.has_wait_states:
             if role & r.MFMA:
                 timing = self.matrix.timing(inst)
@@ -232,7 +236,7 @@ class _Reorderer:
                 inst = insts[tail]
                 tail += 1
             else:
-                place = self._choose(insts, out)
+                place = self._choose(insts)
                 self.waiting ^= 1 << place
                 inst = insts[self.head + place]
                 if self.pairs and inst.op.dual_number >= 0 and not inst.form and inst.pair is None:
@@ -247,18 +251,6 @@ class _Reorderer:
 
 def _is_movable(inst: Inst) -> bool:
     return inst.role & (r.VALU | r.SALU | r.MEMORY) != 0 and not inst.role & _PINNED and inst.pair is None
-
-
-def _breaks_clause(previous: Inst, inst: Inst) -> bool:
-    return (
-        previous.role & r.VMEM != 0
-        and previous.writes != 0
-        and (
-            overlap(inst.writes, inst.reads)
-            or overlap(inst.writes, previous.reads)
-            or overlap(previous.writes, previous.reads)
-        )
-    )
 
 
 def reorder(function: MachineFunction) -> None:

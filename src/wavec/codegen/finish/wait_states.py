@@ -10,6 +10,7 @@ from wavec.codegen.finish import roles as r
 from wavec.codegen.finish.lookback import STOP, Lookback
 from wavec.codegen.finish.matrix_hazards import MOST_MATRIX_STATES, MatrixHazards, after_dot
 from wavec.codegen.finish.registers import covers, overlap, scalars, vectors
+from wavec.codegen.finish.replay import ReplayedRun
 from wavec.codegen.finish.roles import make, reads_any
 from wavec.codegen.machine import Inst, MachineFunction
 from wavec.isa.instruction import NONE
@@ -27,7 +28,6 @@ _READS_OUTSIDE_TRANS: Final = 6
 _AFTER_MFMA: Final = 7
 _AFTER_DOT: Final = 8
 
-_LONGEST_RUN: Final = 64
 _VECTOR: Final = r.VALU | r.VECTOR_MEMORY
 _LANE: Final = r.READS_LANE | r.SELECTS_LANE
 
@@ -48,7 +48,7 @@ def _rules(target: Target) -> list[_Rule]:
     rules = [
         _Rule("SGPR to memory", r.VALU_WRITES_SCALAR, r.VMEM, _READS_SCALAR, 5),
         _Rule("EXEC to memory or DPP", r.VALU_WRITES_EXEC, r.VMEM | r.DPP, _ALWAYS, 5),
-        _Rule("VGPR to DPP", r.VALU, r.DPP, _TOUCHES_VECTOR, 2),
+        _Rule("VGPR to DPP", _VECTOR, r.DPP, _TOUCHES_VECTOR, 2),
         _Rule("VCC to div_fmas", r.VALU_WRITES_VCC, r.DIV_FMAS, _ALWAYS, 4),
         _Rule("lane select", r.VALU_WRITES_SCALAR, r.SELECTS_LANE, _SELECTS_LANE, 4),
         _Rule("hardware register", r.SETREG, r.SETREG | r.GETREG, _ALWAYS, 2),
@@ -186,28 +186,11 @@ class _Shortfall(Lookback):
         return state if state < self.reach else STOP
 
 
-def _replay_is_unsafe(before: list[Inst], inst: Inst) -> bool:
-    """With XNACK, a run of memory instructions is replayed as a whole, so it must not overwrite its own sources."""
-    unit = inst.role & (r.SMEM | r.VMEM)
-    position = len(before)
-    written = False
-    clash = inst.writes == 0 or overlap(inst.writes, inst.reads)  # a store might overwrite what was loaded
-    while position and before[position - 1].role & unit:
-        position -= 1
-        other = before[position]
-        written = written or other.writes != 0
-        clash = clash or overlap(other.writes, inst.reads) or overlap(other.writes, other.reads)
-        clash = clash or overlap(inst.writes, other.reads)
-        if (written and clash) or len(before) - position > _LONGEST_RUN:
-            return True
-    return False
-
-
 def insert_wait_states(function: MachineFunction) -> None:
     target = function.context.target
     table = wait_states(target)
-    replays = target.has("xnack")
-    if not replays and not function.roles & table.seconds & ~r.LEAVES:
+    run = ReplayedRun(target)
+    if not run.units and not function.roles & table.seconds & ~r.LEAVES:
         return
     isa = function.context.isa
     longest_nop = 16 if target.generation >= 9 else 8
@@ -225,12 +208,14 @@ def insert_wait_states(function: MachineFunction) -> None:
                 search.reach = MOST_MATRIX_STATES if near_mfma else search.exposure.reach
                 search.missing = 0
                 missing = search.missing if search.walk(block, out) else search.reach
-            if not missing and replays and inst.role & (r.SMEM | r.VMEM) and _replay_is_unsafe(out, inst):
+            if not missing and run.must_end_before(inst):
                 missing = 1
             while missing > 0:
                 out.append(make(isa, "s_nop", min(missing, longest_nop) - 1))
                 missing -= longest_nop
+                run.close()
             out.append(inst)
+            run.add(inst)
             if inst.role & r.MFMA:
                 last_mfma = len(out)
         block.insts = out
