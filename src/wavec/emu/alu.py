@@ -13,6 +13,7 @@ import numpy as np
 from wavec.emu import floats
 from wavec.emu.arrays import Array, as_bits, signed16, split
 from wavec.emu.dpp import Shuffle
+from wavec.emu.faults import UnknownInstruction
 from wavec.emu.operands import HIGH_HALF, LOW_HALF, Builder, Operands, constant, is_vector
 from wavec.emu.waves import DENORMAL_SHIFT, DX10_CLAMP, FP16_OVERFLOW, IEEE, Reader, Step, Waves, Writer
 from wavec.isa import instruction as isa
@@ -239,6 +240,8 @@ def source_reader(
 
 def _sdwa_field(selector: int) -> tuple[int, int]:
     """Its shift and width."""
+    if selector > isa.DWORD:
+        raise UnknownInstruction(f"{selector} is not an SDWA selector")
     if selector < isa.WORD_0:
         return 8 * selector, 8
     return (0, 32) if selector == isa.DWORD else (16 * (selector - isa.WORD_0), 16)

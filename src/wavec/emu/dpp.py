@@ -7,7 +7,7 @@ import numpy as np
 from wavec.emu.arrays import Array
 from wavec.emu.faults import UnknownInstruction
 from wavec.emu.waves import Reader, Step, Waves
-from wavec.isa.instruction import DPP8, DPP8_FETCH_INACTIVE, DPP_FETCH_INACTIVE, Instruction
+from wavec.isa.instruction import DPP8, DPP8_FETCH_INACTIVE, DPP_FETCH_INACTIVE, EXEC, Instruction
 
 BOUND_CONTROL = 1 << 11
 
@@ -53,19 +53,21 @@ class Shuffle:
             self.source = _pattern(control & 0x1FF, lane)
             self.enabled = (control >> 20 + (lane >> 4) & control >> 16 + (lane >> 2 & 3) & 1).astype(bool)
             self.fetch_inactive, self.zero_fills = bool(control & DPP_FETCH_INACTIVE), bool(control & BOUND_CONTROL)
-        self.valid: Array = self.source >= 0
+        self.exists = self.source >= 0
+
+    def _valid(self, waves: Waves) -> Array:
+        """The lanes that have a lane to read."""
+        return self.exists if self.fetch_inactive else self.exists & waves.lane_mask(EXEC).take(self.source, axis=1)
 
     def reader(self, read: Reader) -> Reader:
-        return lambda waves: waves.spread(read(waves)).take(self.source, axis=1) * self.valid
+        return lambda waves: waves.spread(read(waves)).take(self.source, axis=1) * self._valid(waves)
 
     def around(self, step: Step) -> Step:
         """Runs the step in the lanes that DPP leaves enabled."""
-        exists = self.source >= 0
 
         def masked(waves: Waves) -> None:
-            active = waves.active
-            self.valid = exists if self.fetch_inactive else exists & active.take(self.source, axis=1)
-            waves.active = waves.live = active & (self.enabled if self.zero_fills else self.enabled & self.valid)
+            enabled = self.enabled if self.zero_fills else self.enabled & self._valid(waves)
+            waves.active = waves.live = waves.active & enabled
             step(waves)
             waves.exec_changed()
 

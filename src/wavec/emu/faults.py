@@ -12,11 +12,12 @@ class LaunchError(Error):
 class Fault(Error):
     """The code did something wrong. The scheduler fills in where, as the fault passes through it."""
 
-    def __init__(self, problem: str, row: int = 0, lane: int | None = None) -> None:
+    def __init__(self, problem: str, row: int = 0, lane: int | None = None, load: int | None = None) -> None:
         super().__init__(problem)
         self.problem = problem
         self.row = row  # which of the waves being stepped
         self.lane = lane
+        self.load = load  # the address of the load that was not waited for
         self.kernel = ""
         self.address = 0
         self.instruction = ""

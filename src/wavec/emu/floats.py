@@ -129,7 +129,9 @@ def scaled_fma(a: Array, b: Array, c: Array, scale: Array) -> Array:
     ordinary = np.isfinite(mantissa) & (product != 0)
     if not ordinary.all():
         result = np.where(ordinary, result, np.ldexp(a_mantissa * b_mantissa + c, scale))
-    denormal = ordinary & (np.abs(result) <= np.finfo(np.float64).tiny) & (mantissa != 0) & (exponent > -1078)
+    # A denormal result was rounded twice.
+    size = np.frexp(mantissa)[1] + exponent
+    denormal = ordinary & (mantissa != 0) & (size > -1078) & (size < -1020)
     for at in zip(*np.nonzero(denormal)):
         exact = (Fraction(a[at]) * Fraction(b[at]) + Fraction(c[at])) * Fraction(2) ** int(scale[at])
         result[at] = math.copysign(exact, mantissa[at])

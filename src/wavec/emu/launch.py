@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import SupportsIndex
 
 import numpy as np
 
@@ -16,8 +14,8 @@ from wavec.emu.faults import LaunchError
 from wavec.emu.program import Program
 from wavec.objfile.loader import load_code_object
 
-DEFAULT_MAX_STEPS = 5_000_000
-Extent = SupportsIndex | Sequence[SupportsIndex]
+DEFAULT_MAX_STEPS = 2_000_000
+Extent = int | Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def emulate(
     return Run(instructions, dispatch.memory.atomics)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4)
 def _program(hsaco: bytes, kernel: str) -> Program:
     code = load_code_object(hsaco)
     return Program(code, code.kernel(kernel))
@@ -65,7 +63,7 @@ def _program(hsaco: bytes, kernel: str) -> Program:
 def _count(name: str, value: object, least: int) -> int:
     if not isinstance(value, int | np.integer) or value < least:
         raise LaunchError(f"{name} takes whole numbers from {least} up, not {value!r}")
-    return operator.index(value)
+    return int(value)
 
 
 def _triple(name: str, extent: Extent, least: int) -> Triple:

@@ -12,6 +12,7 @@ from wavec.emu.faults import LaunchError, MemoryFault
 # Each region has a slot of the address space to itself, so a stray address hits nothing.
 SLOT_BITS = 36
 FIRST_SLOT = 16
+ADDRESS_MASK = (1 << 48) - 1
 SLOT_COUNT = 2048
 # Buffers start just below a multiple of 4 GiB, so code that drops the carry of an address goes wrong.
 BUFFER_START = (1 << 32) - 256
@@ -54,9 +55,14 @@ def select(values: Array, live: Array | None) -> tuple[Array, Index]:
     return values.reshape(-1)[places], places
 
 
-def fault_at(problem: str, places: Index, item: int, lanes: int) -> MemoryFault:
+def fault_place(places: Index, item: int, lanes: int) -> tuple[int, int | None]:
+    """The row and lane of one of the places. A scalar access has no lane."""
     row, lane = divmod(item if isinstance(places, slice) else int(places[item]), lanes)
-    return MemoryFault(problem, row, lane if lanes > 1 else None)
+    return row, lane if lanes > 1 else None
+
+
+def fault_at(problem: str, places: Index, item: int, lanes: int) -> MemoryFault:
+    return MemoryFault(problem, *fault_place(places, item, lanes))
 
 
 def _among(places: Index, chosen: Array) -> Array:
@@ -120,7 +126,8 @@ class GlobalMemory:
 
 def scratch_wave_offset(waves: Array) -> Array:
     """What each wave must add to the base of scratch. It differs by wave only so that code cannot do without it."""
-    return (waves + 1) * 0x10000
+    offsets: Array = waves + 1 << 16
+    return offsets
 
 
 def _junk_bytes(copies: int, size: int) -> Array:

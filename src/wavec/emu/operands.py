@@ -84,7 +84,7 @@ class Operands:
 
     def _row(self, code: int, count: int, halves: int, writes: bool) -> int:
         """Where the registers start, in `Waves.vectors` or `Waves.scalars`."""
-        if code >= XNACK_MASK:
+        if code >= FLAT_SCRATCH and code + count > XNACK_MASK:
             raise UnknownInstruction("the emulator has no XNACK_MASK register")
         if code >= FLAT_SCRATCH:
             row = FLAT_SCRATCH_ROW + code - FLAT_SCRATCH

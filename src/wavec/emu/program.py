@@ -14,8 +14,8 @@ from wavec.emu.waits import State
 from wavec.emu.waves import Step
 from wavec.errors import Error
 from wavec.isa.decoder import decode
-from wavec.isa.instruction import GDS, MATRIX, TFE, VCC, Instruction
-from wavec.isa.table import instruction_set
+from wavec.isa.instruction import GDS, MATRIX, NONE, TAKES_INLINE, TAKES_LITERAL, TFE, TO_LDS, VCC, Instruction
+from wavec.isa.table import InstructionSet, instruction_set
 from wavec.isa.text import instruction_text
 from wavec.objfile.loader import CodeObject, Kernel
 
@@ -62,6 +62,17 @@ def _rule(name: str) -> Builder:
     return rule
 
 
+def _check_encoding(isa: InstructionSet, inst: Instruction) -> None:
+    """The fields can name operands that the opcode does not take."""
+    if inst.addressing & (GDS | TFE) or (inst.addressing & TO_LDS and "format" in inst.op.name):
+        raise UnknownInstruction("the emulator does not support this instruction's `gds`, `tfe` or `lds`")
+    codes = inst.dst, inst.src0, inst.src1, inst.src2
+    for code, kinds in zip(codes, (inst.op.dst_kinds, *inst.op.src_kinds)):
+        allowed = kinds | TAKES_LITERAL if kinds & TAKES_INLINE else kinds
+        if kinds and code != NONE and not isa.kinds[code] & allowed:
+            raise UnknownInstruction("this instruction cannot take these operands")
+
+
 def _nothing(operands: Operands) -> Step:
     return lambda waves: None
 
@@ -103,8 +114,7 @@ class Program:
 
     def _build(self, address: int, indexing_is_on: bool) -> Operation:
         inst, size = self._decode(address)
-        if inst.addressing & (GDS | TFE):
-            raise UnknownInstruction("the emulator supports neither `gds` nor `tfe`")
+        _check_encoding(self.isa, inst)
 
         def make(inst: Instruction, rule: Builder, variant: Callable[[int], Operation] | None = None) -> Operation:
             operands = Operands(inst, address, size, self.isa, self.counts)

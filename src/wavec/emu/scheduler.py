@@ -162,11 +162,8 @@ class Batch:
             is_read = request.registers & operation.reads
             if is_read or request.counter != operation.follows:
                 register = register_name(is_read or request.registers & operation.touches, self.program.counts)
-                raise MissingWait(
-                    f"{register} is {'used' if is_read else 'overwritten'} before a wait on {request.counter} for "
-                    f"{self.program.describe(request.address)}",
-                    row,
-                )
+                problem = f"{register} is {'used' if is_read else 'overwritten'} before a wait on {request.counter}"
+                raise MissingWait(problem, row, load=request.address)
 
     def _step_limit(self) -> Fault:
         problem = f"the wave ran {self.max_steps} instructions without ending; if that is right, raise max_steps"
@@ -199,6 +196,8 @@ class Batch:
             address - program.base,
             program.text(address),
         )
+        if fault.load is not None:
+            fault.problem += f" for {program.describe(fault.load)}"
         if fault.lane is None and waves.active[fault.row].any():
             fault.lane = int(waves.active[fault.row].argmax())
 

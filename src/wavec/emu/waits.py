@@ -74,6 +74,7 @@ class State:
         self.registers = 0
         for request in requests:
             self.registers |= request.registers
+        self.lds_fills = [request for request in requests if request.fills_lds]
         self._known = known
         self._next: dict[Request | Wait, State] = {}
         known[requests] = self

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from wavec.emu.arrays import Array, Index, junk
-from wavec.emu.memory import GlobalMemory, LocalMemory, ScratchMemory
+from wavec.emu.lds_fills import LdsFills
+from wavec.emu.memory import GlobalMemory, LocalMemory, Piece, ScratchMemory
 from wavec.emu.waits import InFlight, State
 from wavec.isa.instruction import EXEC
 
@@ -60,6 +61,7 @@ class Waves:
         self.lds = lds
         self.scratch = scratch
         self.in_flight = InFlight(count, idle)
+        self.lds_fills: LdsFills | None = None  # made by the first load straight to LDS
         self.clock = 0
         self.changes = 0  # goes up whenever memory may have changed
         self.polled = False  # the selected waves looked for another wave's write since their last jump back
@@ -105,6 +107,16 @@ class Waves:
         whole = np.empty(shape, value.dtype)
         whole[...] = value
         return whole
+
+    def locate_lds(self, addresses: Array, live: Array | None, size: int, writes: bool) -> list[Piece]:
+        pieces = self.lds.locate(self.groups, addresses, live, size)
+        if self.lds_fills and not writes:
+            self.lds_fills.check(pieces, size)
+        return pieces
+
+    def note_lds_fill(self, pieces: list[Piece], size: int) -> None:
+        self.lds_fills = self.lds_fills or LdsFills(self.count, self.lanes, self.lds.region.data.size, self.in_flight)
+        self.lds_fills.note(self.numbers, pieces, size)
 
     def read_clock(self) -> Array:
         self.changes += 1  # a loop that watches the clock is not stuck

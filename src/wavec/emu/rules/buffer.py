@@ -8,7 +8,7 @@ import numpy as np
 
 from wavec.emu.arrays import Array, join
 from wavec.emu.faults import MemoryFault
-from wavec.emu.memory import SCRATCH_ADDRESS, SLOT_BITS, Piece, scratch_wave_offset
+from wavec.emu.memory import ADDRESS_MASK, SCRATCH_ADDRESS, SLOT_BITS, Piece, scratch_wave_offset
 from wavec.emu.operands import Builder, Operands
 from wavec.emu.rules import transfer
 from wavec.emu.rules.transfer import Locator
@@ -71,12 +71,12 @@ def buffer_locator(operands: Operands) -> Locator:
     words, scalar = operands.dwords(inst.src2, 4), operands.dword(inst.src3)
     if inst.addressing & ADDR64:
         pointer = operands.qword(inst.src0)
-        return lambda waves, size, writes: waves.memory.locate(
-            Resource(words(waves), generation).base + scalar(waves) + inst.offset + pointer(waves).view(np.int64),
-            waves.live,
-            size,
-            writes,
-        )
+
+        def without_check(waves: Waves, size: int, writes: bool) -> list[Piece]:
+            start = Resource(words(waves), generation).base + scalar(waves) + inst.offset
+            return waves.memory.locate(start + pointer(waves).view(np.int64) & ADDRESS_MASK, waves.live, size, writes)
+
+        return without_check
     indexed = bool(inst.addressing & IDXEN)
     read_index = operands.dword(inst.src0 if indexed else NONE)
     read_offset = operands.dword(inst.src0 + indexed if inst.addressing & OFFEN else NONE)

@@ -10,7 +10,7 @@ import numpy as np
 
 from wavec.emu.arrays import Array, signed16
 from wavec.emu.faults import Trap
-from wavec.emu.memory import PRIVATE_APERTURE, SHARED_APERTURE
+from wavec.emu.memory import ADDRESS_MASK, PRIVATE_APERTURE, SHARED_APERTURE
 from wavec.emu.operands import Builder, Operands, constant
 from wavec.emu.waits import waits_of
 from wavec.emu.waves import FLAT_SCRATCH_ROW, GPR_INDEXING, Reader, Signal, Step, Waves
@@ -63,7 +63,7 @@ def _jump(operands: Operands) -> Step:
     link, read = _link(operands), operands.qword(operands.inst.src0)
 
     def step(waves: Waves) -> int | Array:
-        targets = (read(waves)[:, 0] & 2**48 - 1).view(np.int64)
+        targets = (read(waves)[:, 0] & ADDRESS_MASK).view(np.int64)
         link(waves)
         return int(targets[0]) if (targets == targets[0]).all() else targets
 

@@ -20,16 +20,16 @@ from wavec.target.machine import Target
 def _global(operands: Operands) -> Locator:
     inst = operands.inst
     offset = inst.offset
-    if inst.src2 in (NONE, NULL):
+    if inst.src2 in (NONE, NULL) and inst.src0 != NONE:
         pointer = operands.qword(inst.src0)
         return lambda waves, size, writes: waves.memory.locate(
             pointer(waves).view(np.int64) + offset, waves.live, size, writes
         )
     base = operands.qword(inst.src2)
-    lane_offsets = np.arange(0, 4 * operands.target.wave, 4)
+    lane_offsets = np.arange(0, 4 * operands.target.wave, 4)  # of the `addtid` forms
     index = operands.dword(inst.src0) if inst.src0 != NONE else lambda waves: lane_offsets
     return lambda waves, size, writes: waves.memory.locate(
-        base(waves).view(np.int64) + offset + index(waves), waves.live, size, writes
+        waves.spread(base(waves).view(np.int64) + offset + index(waves)), waves.live, size, writes
     )
 
 
@@ -63,7 +63,7 @@ def _flat(operands: Operands) -> Locator:
         low = addresses.astype(np.uint32)
         return [
             *waves.memory.locate(addresses, waves.active & ~shared & ~private, size, writes),
-            *waves.lds.locate(waves.groups, low, shared, size),
+            *waves.locate_lds(low, shared, size, writes),
             *_private(target, waves, low, private, size),
         ]
 

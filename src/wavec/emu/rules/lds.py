@@ -21,13 +21,13 @@ from wavec.isa.instruction import M0
 
 def _locator(operands: Operands, base: Reader, offset: int) -> Locator:
     if operands.target.generation >= 9:
-        return lambda waves, size, writes: waves.lds.locate(waves.groups, base(waves) + offset, waves.live, size)
+        return lambda waves, size, writes: waves.locate_lds(base(waves) + offset, waves.live, size, writes)
     limit = operands.dword(M0)
 
     def locate(waves: Waves, size: int, writes: bool) -> list[Piece]:
         """Before gfx9, M0 limits the address, and its low bits are ignored."""
         addresses = base(waves) + offset & 2**32 - (1 << (size - 1).bit_length())
-        return waves.lds.locate(waves.groups, addresses, waves.active & (addresses < limit(waves)), size)
+        return waves.locate_lds(addresses, waves.active & (addresses < limit(waves)), size, writes)
 
     return locate
 

@@ -33,11 +33,14 @@ def _aligned(addresses: Array, size: int) -> Array:
     return addresses & -min(size, 4)
 
 
-def _pointer(operands: Operands) -> Locator:
+def _address(operands: Operands) -> Callable[[Waves, int], Array]:
     base, extra, offset = operands.qword(operands.inst.src0), operands.dword(operands.inst.src1), operands.inst.offset
-    return lambda waves, size, writes: waves.memory.locate(
-        _aligned(base(waves).view(np.int64) + extra(waves) + offset, size), None, size, writes
-    )
+    return lambda waves, size: _aligned(base(waves).view(np.int64) + extra(waves) + offset, size)
+
+
+def _pointer(operands: Operands) -> Locator:
+    address = _address(operands)
+    return lambda waves, size, writes: waves.memory.locate(address(waves, size), None, size, writes)
 
 
 def _resource(operands: Operands) -> Locator:
@@ -55,14 +58,9 @@ def _resource(operands: Operands) -> Locator:
     return locate
 
 
-def scalar_request(operands: Operands) -> Request:
-    """Scalar memory returns in any order. Call this once the destination's writer has been made."""
-    return Request(counter_names(operands.target).scalar, False, operands.writes, operands.address)
-
-
 def _destination(operands: Operands, count: int) -> Callable[[Waves, Array], None]:
     store = operands.set_dwords(operands.inst.dst, count)
-    request = scalar_request(operands)
+    request = Request(counter_names(operands.target).scalar, False, operands.writes, operands.address)
 
     def finish(waves: Waves, data: Array) -> None:
         store(waves, data if count == 1 else data.T[..., None])
@@ -71,32 +69,31 @@ def _destination(operands: Operands, count: int) -> Callable[[Waves, Array], Non
     return finish
 
 
-def _load(addressing: Addressing, width: Width, operands: Operands) -> Step:
-    inst = operands.inst
-    locate, finish = addressing(operands), _destination(operands, width.dwords)
+def _past_the_end(waves: Waves, addresses: Array, size: int) -> Array | None:
+    """Compilers widen an aligned scalar load, as no page can end within it. What lies past the buffer is junk."""
+    left = np.minimum(waves.memory.bytes_left(addresses), size)
+    if not ((left == size) | ((left > 0) & (addresses % min(size, 16) == 0))).all():
+        return None
+    data = np.tile(junk(size).view(np.uint8)[:size], (len(left), 1))
+    for at in range(size):
+        for region, offsets, places, _ in waves.memory.locate(addresses + at, left > at, 1, False):
+            data[places, at] = region.data[offsets]
+    return data.view(f"u{min(size, 4)}")
 
-    def widened(waves: Waves, fault: MemoryFault) -> Array:
-        """Compilers round a scalar load up to a power of two where its alignment shows that no page ends in it."""
-        base, extra = operands.qword(inst.src0)(waves), operands.dword(inst.src1)(waves)
-        addresses = _aligned(base.view(np.int64) + extra + inst.offset, width.size)
-        left = np.minimum(waves.memory.bytes_left(addresses), width.size)
-        if not ((left == width.size) | ((left > 0) & (addresses % min(width.size, 16) == 0))).all():
-            raise fault
-        data = np.tile(junk(width.dwords).view(np.uint8)[: width.size], (len(left), 1))
-        for at in range(width.size):
-            for region, offsets, places, _ in waves.memory.locate(addresses + at, left > at, 1, False):
-                data[places, at] = region.data[offsets]
-        return data.view(f"u{min(width.size, 4)}")
+
+def _load(addressing: Addressing, width: Width, operands: Operands) -> Step:
+    locate, finish = addressing(operands), _destination(operands, width.dwords)
+    address, bypasses_cache = _address(operands) if addressing is _pointer else None, operands.inst.cache != 0
 
     def step(waves: Waves) -> None:
         try:
             data = memory.read(locate(waves, width.size, False), len(waves.numbers), width.size)
-        except MemoryFault as fault:
-            if addressing is _resource:
+        except MemoryFault:
+            if not address or (widened := _past_the_end(waves, address(waves, width.size), width.size)) is None:
                 raise
-            data = widened(waves, fault)
+            data = widened
         finish(waves, transfer.widen(data, width))
-        waves.polled |= inst.cache != 0
+        waves.polled |= bypasses_cache
 
     return step
 
@@ -124,7 +121,7 @@ def _atomic(addressing: Addressing, operation: Atomic, size: int, operands: Oper
     return step
 
 
-def clock(operands: Operands) -> Step:
+def _clock(operands: Operands) -> Step:
     """The time is the number of steps so far."""
     count = operands.inst.op.dst_size
     finish = _destination(operands, count)
@@ -145,5 +142,5 @@ def _family(prefix: str, addressing: Addressing) -> dict[str, Builder]:
 RULES: dict[str, Builder] = {
     **_family("s", _pointer),
     **_family("s_buffer", _resource),
-    **dict.fromkeys(("s_memtime", "s_memrealtime", "s_sendmsg_rtn_b32", "s_sendmsg_rtn_b64"), clock),
+    **dict.fromkeys(("s_memtime", "s_memrealtime", "s_sendmsg_rtn_b32", "s_sendmsg_rtn_b64"), _clock),
 }

@@ -146,8 +146,9 @@ def load_to_lds(addressing: Addressing, width: Width, operands: Operands) -> Ste
     def step(waves: Waves) -> None:
         pieces = locate(waves, width.size, False)
         data = fetch(waves, pieces, width).reshape(-1, width.dwords)
-        targets = waves.lds.locate(waves.groups, (base(waves) & 0x3FFFF) + offsets, waves.live, 4 * width.dwords)
+        targets = waves.locate_lds((base(waves) & 0x3FFFF) + offsets, waves.live, 4 * width.dwords, True)
         memory.write(targets, data)
+        waves.note_lds_fill(targets, 4 * width.dwords)
         announce(waves, pieces)
         waves.changes += 1
 
