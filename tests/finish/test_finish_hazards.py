@@ -1,7 +1,14 @@
+import re
+
 import pytest
 from finishing import check, parse_function, run_passes
 
-from wavec.codegen.machine import REL32_HI, REL32_LO
+from wavec.codegen.finish.matrix_hazards import MatrixHazards
+from wavec.codegen.machine import REL32_HI, REL32_LO, Inst
+from wavec.isa.instruction import AGPR0, VGPR0
+from wavec.isa.table import instruction_set
+from wavec.isa.text import instruction_text
+from wavec.target.processors import find_target
 
 HAZARDS = "errata forwarding-hazards scalar-hazards wait-states"
 MFMA = "v_mfma_f32_32x32x8_f16 v[0:15], v[40:41], v[42:43], v[16:31]"
@@ -96,3 +103,18 @@ def test_a_shift_amount_leaves_the_last_vgpr_on_gfx90a():
     swaps = [("v_swap_b32", 2, 6), ("v_swap_b32", 3, 7)]
     assert [(i.op.name, i.dst - 256, i.src0 - 256) for i in insts] == [*swaps, ("v_lshlrev_b64", 0, 3), *swaps]
     assert insts[2].src1 == 256 + 2
+
+
+@pytest.mark.parametrize("processor", ["gfx908", "gfx90a", "gfx942", "gfx950"])
+def test_passes_of_every_matrix_opcode_equal_llvms(llvm, processor):
+    target = find_target(processor)
+    isa = instruction_set(target)
+    insts = [Inst(isa.get(name)) for name in isa.names() if re.match("v_s?mfmac?_[fi]32(?!.*f8f6f4)", name)]
+    for inst in insts:
+        inst.dst, inst.src0, inst.src1 = AGPR0, VGPR0, VGPR0 + 16
+        inst.src2 = VGPR0 + 32 if "smfmac" in inst.op.name else AGPR0
+    text = "".join(instruction_text(isa, inst) + "\n" for inst in insts)
+    table = llvm("llvm-mca", "-mtriple=amdgcn", f"-mcpu={processor}", "-instruction-tables", stdin=text).decode()
+    # LLVM adds four cycles for reading the operands.
+    theirs = {name: int(latency) - 4 for latency, name in re.findall(r"(?m)^ 1 +(\d+) .* (v_\w+)", table)}
+    assert {inst.op.mnemonic: MatrixHazards(target).timing(inst).passes for inst in insts} == theirs
