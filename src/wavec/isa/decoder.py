@@ -89,6 +89,8 @@ def _decode(isa: InstructionSet, words: list[int]) -> tuple[Instruction, int]:
     inst = _start(isa, format, number)
     if format == SMEM or format >= DS:
         _decode_memory(isa, inst, words)
+        if has_literal(inst) or inst.src3 == LITERAL:
+            raise LookupError
         if format == SMEM and isa.generation <= 7 and first & 511 == LITERAL:
             return inst, 8
         return inst, encoded_size(isa, inst)

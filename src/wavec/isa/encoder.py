@@ -57,7 +57,7 @@ from wavec.isa.instruction import (
     VOPC,
     Instruction,
 )
-from wavec.isa.operands import has_sdwa_dst, operand_code, repeats_dst_half, second_field_slot, slot_size
+from wavec.isa.operands import has_sdwa_dst, operand_code, second_field_slot, slot_size
 from wavec.isa.table import InstructionSet
 
 _ROW_NEWBCAST: Final = 0x150  # the only DPP patterns for 64-bit operands
@@ -245,7 +245,8 @@ def fits_short(isa: InstructionSet, inst: Instruction) -> bool:
     halves = op.halves
     if halves == 0:
         return inst.op_sel == 0
-    if inst.op_sel & ~halves or (inst.op_sel & 1 and inst.src0 < VGPR0):
+    # llvm-mc has a short spelling for high halves on gfx11 only.
+    if inst.op_sel and (isa.generation != 11 or inst.op_sel & ~halves or (inst.op_sel & 1 and inst.src0 < VGPR0)):
         return False
     upper = VGPR0 + 128
     high_source = (halves & 1 != 0 and inst.src0 >= upper) or (halves >> slot & 1 != 0 and second >= upper)
@@ -360,8 +361,6 @@ def _encode_long(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> No
         first |= register_field(isa, inst, inst.dst2, TAKES_SGPR, op.dst2_size) << 8
     else:
         first |= inst.abs << 8 | inst.op_sel << 11
-        if inst.op_sel & 8 and repeats_dst_half(op):
-            first |= 4 << 11
     if inst.clamp:
         first |= 1 << 15 if isa.generation >= 8 else 1 << 11
     if inst.control and inst.form <= LONG and op.name.startswith("v_bitop3"):

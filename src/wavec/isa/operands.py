@@ -114,7 +114,7 @@ def needs_gds(op: Opcode) -> bool:
 
 
 def repeats_dst_half(op: Opcode) -> bool:
-    """Whether the long form names the half of `dst` again, as that of a third source."""
+    """Whether the text of the long form names the half of `dst` again, as that of a third source."""
     return op.halves != 0 and op.name == "v_fmac_f16"
 
 

@@ -149,8 +149,9 @@ def _literal_text(isa: InstructionSet, inst: Instruction, slot: int) -> str:
     if inst.op.src_kinds[slot] == TAKES_LITERAL:
         code = inline_code(isa, literal, operand_type) if inst.op.format == SOPK else -1
         return register_text(code, 1) if 0 <= code < INLINE_HALF else text
-    # llvm-mc takes the exponent of v_ldexp_f16 for a float.
-    inlined = inline_code(isa, literal, F16 if inst.op.name == "v_ldexp_f16" else operand_type) >= 0
+    # llvm-mc takes the integer operand of these for a float.
+    like_float = inst.op.name.endswith(("_ldexp_f16", "_class_f16", "_pk_f32_fp8", "_pk_f32_bf8"))
+    inlined = inline_code(isa, literal, operand_type) >= 0 or (like_float and inline_code(isa, literal, F16) >= 0)
     if operand_type == F64 and not inlined:
         inlined = inline_code(isa, literal << 32, F64) >= 0
         if (inst.neg | inst.abs) >> slot & 1:
@@ -163,7 +164,8 @@ def _half(isa: InstructionSet, inst: Instruction, bit: int, code: int) -> str:
     if not inst.op.halves & bit or code < VGPR0:
         return ""
     # llvm-mc names halves on gfx11 only, but other compilers' gfx12 code can use them too.
-    if isa.generation == 11 or inst.op_sel & ~inst.op.op_sel_mask:
+    listed = inst.op.op_sel_mask if inst.form & LONG or inst.op.format == VOP3 else 0
+    if isa.generation == 11 or inst.op_sel & ~listed:
         return ".h" if inst.op_sel & bit else ".l"
     return ""
 
@@ -244,7 +246,8 @@ def _op_sel_text(isa: InstructionSet, inst: Instruction) -> str:
     count = op_sel_sources(op)
     if repeats_dst_half(op):
         bits |= bits >> 1 & 4
-    return _bits_text("op_sel", bits & 7 | bits >> 3 << count, count + 1, 0)
+    has_dst = op.dst_size != 0 and not (op.format == VOPC and inst.form > LONG)
+    return _bits_text("op_sel", bits & 7 | bits >> 3 << count, count + 1 if has_dst else count, 0)
 
 
 def _mfma_modifiers(isa: InstructionSet, inst: Instruction) -> str:
