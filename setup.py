@@ -18,6 +18,8 @@ COMPILE_PATH = ["ir", "analysis", "passes", "isa", "target", "codegen", "objfile
 # The modules of those packages that are too seldom used to be worth their build time.
 INTERPRETED = [
     "codegen/module/listing.py",
+    "isa/assembler.py",
+    "isa/syntax.py",
     "objfile/loader.py",
 ]
 
