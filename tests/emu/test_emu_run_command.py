@@ -54,6 +54,15 @@ def test_files_are_read_in_index_order_and_results_saved(command):
     assert np.load("out/arg1.npy").tolist() == (2 * x).ravel().tolist()
 
 
+def test_ir_is_compiled_first(command, tmp_path):
+    source = "define amdgpu_kernel void @put(ptr addrspace(1) %to, i64 %x) {\n  store i64 %x, ptr addrspace(1) %to\n"
+    (tmp_path / "k.ll").write_text(source + "  ret void\n}\n")
+    assert "1 int64: [-5]" in command("k.ll --target gfx1100 zeros:i64:1 -5")
+    (tmp_path / "k.ll").write_text(source + "  ret nothing\n}\n")
+    with pytest.raises(wavec.Error, match=r"^k\.ll:3:"):
+        command("k.ll --target gfx1100 null 1")
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
