@@ -160,6 +160,12 @@ class _AtomicExpansion(Expansion):
             return self._narrow_cmpxchg(atomic, field)
         operation = atomic.predicate
         is_narrow = field.word is not field.integer
+        if operation == ops.RMW_SUB and not is_narrow:  # PCIe can add, which spares the loop
+            negated = self.binary(ops.SUB, int_constant(atomic.type, 0), operand(atomic, 1))
+            addition = self._copy(atomic)
+            addition.predicate = ops.RMW_ADD
+            addition.operands[1] = negated
+            return addition
         is_bitwise = operation == ops.RMW_AND or operation == ops.RMW_OR or operation == ops.RMW_XOR
         if is_bitwise if is_narrow else operation == ops.RMW_XCHG:
             value = field.placed(operand(atomic, 1))
