@@ -118,7 +118,11 @@ class Uniformity:
         return False
 
     def _phi_differs(self, phi: Instruction, place: int) -> bool:
-        return any(self._differs(operand, place) for operand in phi.operands)
+        """A value on a back edge is used at the latch, which may follow an inner loop that lanes left one by one."""
+        for entry, pred in enumerate(phi.targets):
+            if self._differs(phi.operands[entry], max(place, self.place[pred.index])):
+                return True
+        return False
 
     def _rule(self, instruction: Instruction) -> int:
         op = instruction.op
