@@ -361,19 +361,24 @@ class Program:
         self.memory = Memory()
         self.table = [rng.getrandbits(32) for _ in range(TABLE)]
         self.uniform = rng.getrandbits(32)
-        helpers = [Function(rng, self.memory, f"helper{i}", 2, 0) for i in range(2 * calls)]
-        self.main = Function(rng, self.memory, "main", size, width, helpers)
+        self.attributes, self.in_memory = attributes, in_memory
+        self.helpers = [Function(rng, self.memory, f"helper{i}", 2, 0) for i in range(2 * calls)]
+        self.main = Function(rng, self.memory, "main", size, width, self.helpers)
+
+    @property
+    def ir(self):
+        in_memory = self.in_memory
         signature = "(ptr addrspace(1) %table, ptr addrspace(1) %cells, i32 %at0.d.seed, i32 %at0.u.seed)"
-        self.ir = "".join(
+        helpers = "".join(
             f"define internal i32 @{helper.name}{signature} {'noinline' * (i == 0)} {{\n{helper.text(in_memory)}\n}}\n"
-            for i, helper in enumerate(helpers)
+            for i, helper in enumerate(self.helpers)
         )
         body = self.main.text(in_memory).replace("ret i32 ", "RETURN ")
         lines = [
             f"  store i32 {line.split()[1]}, ptr addrspace(1) %hash\n  ret void" if "RETURN" in line else line
             for line in body.splitlines()
         ]
-        self.ir += f"""
+        return f"""{helpers}
 define amdgpu_kernel void @k(ptr addrspace(1) noalias %table, ptr addrspace(1) %out, i32 %at0.u.seed) #0 {{
   %tid = call i32 @llvm.amdgcn.workitem.id.x()
   %at0.d.seed = mul i32 %tid, 506952113
@@ -381,7 +386,7 @@ define amdgpu_kernel void @k(ptr addrspace(1) noalias %table, ptr addrspace(1) %
   %hash = getelementptr i32, ptr addrspace(1) %cells, i32 {CELLS}
 {chr(10).join(lines)}
 }}
-attributes #0 = {{ nounwind {attributes} }}
+attributes #0 = {{ nounwind {self.attributes} }}
 """
 
     def arguments(self, threads):

@@ -1,11 +1,12 @@
 """Brings a function's control flow into the form that the code generator takes.
 
 There is no switch, no unreachable block and at most one exit. The graph is reducible. Every loop has one latch,
-and a preheader that leads nowhere else.
+which is in no inner loop, and a preheader that leads nowhere else.
 """
 
 from __future__ import annotations
 
+from wavec.analysis.loops import LoopNest
 from wavec.errors import SourceError
 from wavec.ir import ops
 from wavec.ir.builder import Builder, poison
@@ -87,7 +88,8 @@ def _shape_loops(function: Function) -> None:
                 latches.setdefault(successor, []).append(blocks[node])
     if not latches:
         return
-    if not _is_reducible(succs, latches):
+    dominators = Dominators(succs)
+    if not all(dominators.dominates(header, latch.index) for header in latches for latch in latches[header]):
         fix_irreducible(function)
         simplify_cfg(function, False)
         _shape_loops(function)
@@ -98,28 +100,17 @@ def _shape_loops(function: Function) -> None:
         for successor in succs[node]:
             if seen[successor] and successor in entering:
                 entering[successor].append(blocks[node])
+    loop_of = LoopNest(succs, dominators).loop_of
     function.blocks = []
     new_latches: list[Block] = []
     for node, block in enumerate(blocks):
         if node in latches:
             if len(entering[node]) > 1 or len(entering[node][0].successors()) > 1:
                 function.blocks.append(_funnel(entering[node], block))
-            if len(latches[node]) > 1:
+            if len(latches[node]) > 1 or loop_of[latches[node][0].index] is not loop_of[node]:
                 new_latches.append(_funnel(latches[node], block))
         function.blocks.append(block)
     function.blocks.extend(new_latches)
-
-
-def _is_reducible(succs: list[list[int]], latches: dict[int, list[Block]]) -> bool:
-    dominators: Dominators | None = None
-    for header, sources in latches.items():
-        for source in sources:
-            if source.index != header:
-                if dominators is None:
-                    dominators = Dominators(succs)
-                if not dominators.dominates(header, source.index):
-                    return False
-    return True
 
 
 def _funnel(sources: list[Block], target: Block) -> Block:

@@ -71,6 +71,20 @@ done:
   ret void
 }
 
+; CHECK-LABEL: @latch_outside_the_inner_loop(
+; CHECK: br i1 %d, label %inner, label %[[LATCH:[0-9]+]]
+; CHECK: {{^}}[[LATCH]]:
+; CHECK-NEXT: br label %outer
+define void @latch_outside_the_inner_loop(i1 %d) {
+  br label %outer
+outer:
+  call void @work(i32 0)
+  br label %inner
+inner:
+  call void @work(i32 1)
+  br i1 %d, label %inner, label %outer
+}
+
 ; The entries' phis move to the new header, and keep their values on the edges that they had.
 ; CHECK-LABEL: @irreducible(
 ; CHECK: [[FIRST:%[0-9]+]] = select i1 %c, i32 {{[01]}}, i32 {{[01]}}
