@@ -60,6 +60,16 @@ FLAGS: Final = {
 }
 
 
+def names_of_bits(mask: int, table: dict[str, int]) -> list[str]:
+    """The names that cover the mask, taking them in the table's order."""
+    found: list[str] = []
+    for name, bits in table.items():
+        if mask & bits == bits:
+            found.append(name)
+            mask &= ~bits
+    return found
+
+
 def allowed_flags(op: int) -> int:
     """The flags that may follow this opcode."""
     if op == ops.ADD or op == ops.SUB or op == ops.MUL or op == ops.SHL or op == ops.TRUNC:

@@ -147,7 +147,7 @@ def unescape(raw: bytes) -> bytes:
 class Lexer:
     def __init__(self, source: bytes) -> None:
         self.source = source + b"\0\0"  # scans stop at these, so none needs to test for the end
-        self.text = self.source.decode("latin-1")  # the same offsets; one slice makes a name
+        self.text = self.source.decode("latin-1").replace("\r", "\n")  # the same offsets; one slice makes a name
         self.length: i64 = len(source)
         self.token: i64 = END
         self.start: i64 = 0
@@ -220,9 +220,11 @@ class Lexer:
                 if close < 0:
                     raise self.error("this comment is never closed")
                 at = close + 2
-                while self.text[at] in " \t\r\n;":
+                while self.text[at] in " \t\n;":
                     at = self._line_end(at) if self.source[at] == _SEMICOLON else at + 1
             self.seek(at)
+        elif 0xC2 <= c <= 0xF4:
+            raise self.error("unexpected character outside ASCII; a name that holds one must be in double quotes")
         elif 32 < c < 127:
             raise self.error(f"unexpected character '{chr(c)}'")
         else:

@@ -9,7 +9,7 @@ from wavec.ir import types
 from wavec.ir.types import Type
 
 MAX_FILE_BYTES: Final = 64 << 20
-MAX_BITCODE_FIELDS: Final = 1 << 24
+MAX_BITCODE_FIELDS: Final = 1 << 25  # each record counts as 16 more
 MAX_NESTING: Final = 64  # of types, constants and metadata written inside one another
 MAX_INTEGER_BITS: Final = 8192
 MAX_VECTOR_ELEMENTS: Final = 16384
@@ -18,7 +18,7 @@ MAX_TYPE_PARTS: Final = 1 << 16  # written out in one type; a named struct count
 MAX_ADDRESS_SPACE: Final = (1 << 24) - 1
 MAX_ALIGNMENT: Final = 1 << 32
 MAX_ATTACHMENTS: Final = 256  # of metadata, on one instruction or global
-MAX_CONSTANT_ELEMENTS: Final = 1 << 22  # in all of a module's array and vector constants; strings are not counted
+MAX_CONSTANT_ELEMENTS: Final = 1 << 22  # in all of a module's constants and shuffle masks, strings apart
 MAX_VALUE_MEMBERS: Final = 1 << 16  # of an array or struct that an instruction takes or gives
 MAX_VALUE_BYTES: Final = 1 << 18  # likewise
 
@@ -26,6 +26,23 @@ MAX_VALUE_BYTES: Final = 1 << 18  # likewise
 def check_limit(amount: int, limit: int, what: str, position: int) -> None:
     if amount > limit:
         raise SourceError(f"{what} is over wavec's limit of {limit:,}", position)
+
+
+class Allowance:
+    """A limit on a sum, for things that take far more memory than they take bytes in the file."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        self.limit = limit
+        self.what = what
+        self.spent = 0
+
+    def spend(self, amount: int, position: int = -1) -> None:
+        self.spent += amount
+        check_limit(self.spent, self.limit, self.what, position)
+
+
+def element_allowance() -> Allowance:
+    return Allowance(MAX_CONSTANT_ELEMENTS, "the number of elements in constants and shuffle masks")
 
 
 def check_alignment(align: int, position: int) -> int:

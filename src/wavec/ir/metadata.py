@@ -61,19 +61,19 @@ def split_at_references(text: str) -> list[str]:
 
 
 def _find_field(node: MetadataNode, name: str) -> int:
-    """Where the field's value starts in the node's text, or -1."""
-    text = node.text
-    at = text.find(name + ":")
-    while at > 0 and (text[at - 1].isalnum() or _is_nested(text[:at])):
-        at = text.find(name + ":", at + 1)
-    return at if at < 0 else at + len(name) + 1
-
-
-def _is_nested(before: str) -> bool:
-    """Whether this text ends inside a string or a node that is written in place."""
-    parts = before.split('"')
-    outside = "".join(parts[::2])
-    return len(parts) % 2 == 0 or outside.count("(") > outside.count(")")
+    """Where the field's value starts in the node's text, or -1. Strings and nodes written in place are passed over."""
+    offset = 0
+    depth = 0
+    for index, part in enumerate(node.text.split('"')):
+        if index & 1:
+            offset += len(part) + 1
+            continue
+        for piece in part.split(","):
+            if depth == 0 and piece.lstrip().startswith(name + ":"):
+                return offset + piece.index(":") + 1
+            depth += piece.count("(") - piece.count(")")
+            offset += len(piece) + 1
+    return -1
 
 
 def integer_field(node: MetadataNode, name: str) -> int:

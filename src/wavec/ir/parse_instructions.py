@@ -228,7 +228,10 @@ class InstructionParser(ValueParser):
             if op == ops.SHUFFLEVECTOR:
                 self.expect(lexer.COMMA)
                 position = self.start
-                return builder.shuffle_by_constant(operands, self.typed_constant(), position)
+                mask = self.typed_constant()
+                if mask.op != ops.CONST_AGGREGATE:
+                    self.elements.spend(mask.type.count, position)
+                return builder.shuffle_by_constant(operands, mask, position)
             if op != ops.EXTRACTELEMENT:
                 operands.append(self._next_typed_value())
         made = Instruction(op, builder.result_type(op, operands), operands)

@@ -194,6 +194,7 @@ class TypeParser(Lexer):
         self.expect_word("type")
         made = self.named_types[name] = types.opaque_struct(name)
         body = self.start
+        place = len(self.module.structs)  # ahead of the members that are read early
         packed = self.accept(lexer.LESS)
         if self.token == lexer.OPEN_BRACE:
             self._struct_body(made, packed)
@@ -201,7 +202,7 @@ class TypeParser(Lexer):
             self.seek(body)
             self.named_types[name] = self.type()
             return
-        self.module.structs.append(made)
+        self.module.structs.insert(place, made)
 
     def parameter_attributes(self) -> Attributes:
         if not self.word.is_attribute and self.token != lexer.STRING:

@@ -130,7 +130,7 @@ class ValueParser(TypeParser):
         self.metadata_to_patch: list[MetadataValue] = []
         self.integers: dict[int, Constant] = {}
         self.last_poison = builder.poison(types.VOID)
-        self.constant_elements = 0
+        self.elements = limits.element_allowance()
         self.nodes: dict[int, MetadataNode] = {}
         self.undefined_nodes: dict[int, int] = {}  # where each is first used
         self.attachment_lists: dict[int, list[tuple[str, MetadataNode]]] = {}  # the latest lone one of each node
@@ -219,7 +219,7 @@ class ValueParser(TypeParser):
                 self.expect(lexer.GREATER)
             return made
         if kind == types.VECTOR and self.accept_word("splat"):
-            self._count_elements(type.count)
+            self.elements.spend(type.count, self.start)
             self.expect(lexer.OPEN_PAREN)
             uses = self.forward_uses
             elements = [self._member(type.element)] * type.count
@@ -250,11 +250,6 @@ class ValueParser(TypeParser):
             raise self.expected(f"a value of type {type_text(type)}")
         return builder.other_constant(type, text)
 
-    def _count_elements(self, count: int) -> None:
-        self.constant_elements += count
-        what = "the number of elements in array and vector constants"
-        limits.check_limit(self.constant_elements, limits.MAX_CONSTANT_ELEMENTS, what, self.start)
-
     def _member(self, type: Type) -> Value:
         position = self.start
         stated = self.type()
@@ -265,7 +260,7 @@ class ValueParser(TypeParser):
     def _aggregate(self, type: Type, closer: i64) -> Constant:
         is_struct = type.kind == types.STRUCT
         count = len(type.fields) if is_struct else type.count
-        self._count_elements(count)
+        self.elements.spend(count, self.start)
         self.advance()
         uses = self.forward_uses
         elements: list[Value] = []

@@ -27,18 +27,15 @@ from wavec.ir.values import (
 
 def flags_text(instruction: Instruction) -> str:
     """The flags that follow the opcode, each with a space before it."""
-    left = instruction.flags & keywords.allowed_flags(instruction.op) if instruction.flags else 0
+    if not instruction.flags:
+        return ""
+    left = instruction.flags & keywords.allowed_flags(instruction.op)
     if left & ops.INBOUNDS:
         left &= ~ops.NUSW
-    if left & ops.FAST and instruction.op != ops.FCMP and not types.takes_fast_math(instruction.type):
+    too_new = instruction.op == ops.UITOFP or instruction.op == ops.SITOFP
+    if too_new or not (instruction.op == ops.FCMP or types.takes_fast_math(instruction.type)):
         left &= ~ops.FAST
-    text = ""
-    if left:
-        for name, bits in keywords.FLAGS.items():
-            if left & bits == bits:
-                text += " " + name
-                left &= ~bits
-    return text
+    return "".join([" " + name for name in keywords.names_of_bits(left, keywords.FLAGS)])
 
 
 def opcode_text(instruction: Instruction) -> str:

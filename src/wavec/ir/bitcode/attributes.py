@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.ir import limits
 from wavec.ir.bitcode.stream import Record, Section, damaged, decode, entry, signed, unsupported
-from wavec.ir.keywords import TYPE_ATTRIBUTES, VALUE_ATTRIBUTES, words
+from wavec.ir.keywords import TYPE_ATTRIBUTES, VALUE_ATTRIBUTES, names_of_bits, words
 from wavec.ir.types import Type
 from wavec.ir.upgrade_attributes import upgrade_function_attributes, upgrade_parameter_attributes
 from wavec.ir.values import Attributes
@@ -105,28 +105,19 @@ def take_range(record: Record, width: int) -> str:
     return ", ".join([str(bound - (1 << width) if bound >> (width - 1) else bound) for bound in bounds])
 
 
-def _names_of(mask: int, table: dict[str, int]) -> list[str]:
-    found: list[str] = []
-    for name, bits in table.items():
-        if mask & bits == bits:
-            found.append(name)
-            mask &= ~bits
-    return found
-
-
 def _integer_text(name: str, number: int) -> str:
     high = number >> 32
     low = number & 0xFFFFFFFF
     if name == "memory":
         return _memory_text(number)
     if name == "captures":
-        others = ", ".join(_names_of(number >> 4, _CAPTURES)) or "none"
-        returned = "ret: " + (", ".join(_names_of(number, _CAPTURES)) or "none")
+        others = ", ".join(names_of_bits(number >> 4, _CAPTURES)) or "none"
+        returned = "ret: " + (", ".join(names_of_bits(number, _CAPTURES)) or "none")
         return others if number >> 4 == number & 15 else f"{others}, {returned}" if number >> 4 else returned
     if name == "nofpclass":
-        return " ".join(_names_of(number, _FLOAT_CLASSES))
+        return " ".join(names_of_bits(number, _FLOAT_CLASSES))
     if name == "allockind":
-        return '"' + ",".join(_names_of(number, _ALLOCATION_KINDS)) + '"'
+        return '"' + ",".join(names_of_bits(number, _ALLOCATION_KINDS)) + '"'
     if name == "uwtable":
         return "sync" if number == 1 else ""
     if name == "allocsize" or name == "vscale_range":

@@ -272,7 +272,9 @@ class InstructionReader(MetadataReader):
         if code == _BINARY:
             return Instruction(binary_opcode(record.take(), type), type, operands)
         if code == _SHUFFLE:
-            return builder.shuffle_by_constant(operands, self._typed(record), -1)
+            mask = self._typed(record)
+            self.elements.spend(mask.type.count)
+            return builder.shuffle_by_constant(operands, mask, -1)
         if code == _SELECT:
             return Instruction(ops.SELECT, type, [self._typed(record), *operands])
         predicate = checked_predicate(record.take())

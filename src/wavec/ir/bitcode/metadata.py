@@ -82,7 +82,6 @@ class MetadataReader(ValueReader):
         self.metadata: list[Metadata] = []
         self.kinds: dict[int, str] = {}
         self.forward: dict[int, Value] = {}  # stand-ins for a function's values that are not yet defined
-        self._text_length = 0  # a string is stored once, but copied into each node's text
 
     def value(self, number: int, type: Type) -> Value:
         if number < 0:
@@ -223,8 +222,7 @@ class MetadataReader(ValueReader):
             node.operands.append(found)
             return f"!{number - 1}"
         if isinstance(found, MetadataString):
-            self._text_length += len(found.text)
-            limits.check_limit(self._text_length, limits.MAX_FILE_BYTES, "the size of the debug information", -1)
+            self.text.spend(len(found.text))
             return ("!" if field == "value" and node.kind != "DIMacro" else "") + quote(found.text)
         if not isinstance(found, MetadataValue):
             return '""' if field in _STRING_FIELDS else "null"

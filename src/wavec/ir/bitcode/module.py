@@ -136,6 +136,7 @@ class _ModuleReader(InstructionReader):
     def _string(self, record: Record) -> str:
         start = record.optional()
         end = start + record.optional()
+        self.text.spend(end - start)
         if end > len(self.strings) or b"\0" in self.strings[start:end]:
             raise damaged("a name is not in the string table")
         return decode(self.strings[start:end])
@@ -196,6 +197,7 @@ class _ModuleReader(InstructionReader):
         signature = self.type(record)
         if signature.kind != types.FUNCTION:
             raise damaged("a function has no function type")
+        self.text.spend(len(signature.fields) * len("i32 %0, "))
         made = builder.new_function(name, signature)
         made.convention = keywords.convention_name(record.take())
         if not record.take():

@@ -160,7 +160,7 @@ class _Parser(Bits):
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self.shared: dict[int, list[list[tuple[int, int]]]] = {}  # abbreviations for each kind of section
-        self.fields_left = min(len(data) * 8, limits.MAX_BITCODE_FIELDS)  # abbreviations give fields for no bits
+        self.fields = limits.Allowance(limits.MAX_BITCODE_FIELDS, "the number of fields in the bitcode")
 
     def section(self, depth: int) -> Section:
         limits.check_limit(depth, limits.MAX_NESTING, "the nesting depth", -1)
@@ -175,6 +175,7 @@ class _Parser(Bits):
         own: list[list[tuple[int, int]]] = []
         defined = own
         while (kind := int(self.fixed(width))) != _END_BLOCK:
+            self.fields.spend(16)
             if kind == _ENTER_BLOCK:
                 made.items.append(self.section(depth + 1))
             elif kind == _DEFINE_ABBREVIATION:
@@ -206,11 +207,6 @@ class _Parser(Bits):
             steps.append((_LITERAL if has_width and not width else encoding, width))
         return steps
 
-    def _spend(self, count: int) -> None:
-        self.fields_left -= count
-        if self.fields_left < 0:
-            raise SourceError(f"this bitcode is damaged or over wavec's limit of {limits.MAX_BITCODE_FIELDS:,} fields")
-
     def _scalar(self, encoding: int, argument: int) -> int:
         if encoding == _FIXED:
             return int(self.fixed(argument))
@@ -224,11 +220,11 @@ class _Parser(Bits):
 
     def _array(self, encoding: int, argument: int) -> list[int]:
         count = self.count(6)
-        self._spend(count + 1)
+        self.fields.spend(count)
         return [self._scalar(encoding, argument) for _ in range(count)]
 
     def _abbreviated(self, steps: list[tuple[int, int]]) -> Record:
-        self._spend(len(steps))
+        self.fields.spend(len(steps))
         fields: list[int] = []
         blob = b""
         for index, (encoding, argument) in enumerate(steps):

@@ -114,6 +114,8 @@ class ValueReader:
         # Shared parts let a few records describe a huge tree, so its depth and size are counted.
         self._shapes: dict[Value, tuple[int, int]] = {}
         self._depth = 0
+        self.elements = limits.element_allowance()
+        self.text = limits.Allowance(limits.MAX_FILE_BYTES, "the module's size as text")  # bitcode shares strings
 
     def type(self, record: Record) -> Type:
         return entry(self.types, record.take(), "a type")
@@ -158,7 +160,7 @@ class ValueReader:
             if result.kind != types.FUNCTION:
                 return types.function_type(result, self._value_types(record, record.left()), vararg)
         elif code == _TARGET_TYPE:
-            parts = [type_text(type) for type in self._value_types(record, record.take())]
+            parts = [self._spelled(type) for type in self._value_types(record, record.take())]
             parts += [str(number) for number in record.take_list()]
             return types.target_type(f"target({', '.join([quote(name), *parts])})")
         elif code == _LITERAL_STRUCT or code == _NAMED_STRUCT or code == _OPAQUE_TYPE:
@@ -171,6 +173,11 @@ class ValueReader:
                 made.set_fields(self._value_types(record, record.left()), packed)
             return limits.checked_aggregate(made, -1)
         raise unsupported(f"a type of kind {code}")
+
+    def _spelled(self, type: Type) -> str:
+        text = type_text(type)
+        self.text.spend(len(text))
+        return text
 
     def read_constants(self, section: Section) -> None:
         first = len(self.values)
@@ -216,6 +223,8 @@ class ValueReader:
             return builder.other_constant(type, "none") if type is types.TOKEN else builder.zero(type)
         if code == _UNDEF or code == _POISON:
             return Constant(ops.UNDEF if code == _UNDEF else ops.POISON, type)
+        if code != _STRING and code != _C_STRING:
+            self.elements.spend(type.count)
         if code == _INTEGER or code == _WIDE_INTEGER:
             return _number(type, signed(record.take()) if code == _INTEGER else record.take_wide(), types.INTEGER)
         if code == _FLOAT:
@@ -241,7 +250,6 @@ class ValueReader:
             len(type.fields) if is_struct else type.count
         ):
             raise damaged("a constant does not have its stated type")
-        limits.check_limit(record.left(), limits.MAX_CONSTANT_ELEMENTS, "the number of elements in a constant", -1)
         elements: list[Value] = []
         for index, field in enumerate(record.fields):
             wanted = type.fields[index] if is_struct else type.element
