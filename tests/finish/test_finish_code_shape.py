@@ -40,6 +40,33 @@ def test_shrink(long, short):
     assert lines_of(run_passes(parse_function("gfx1100", long), "shrink")) == [short or long]
 
 
+@pytest.mark.parametrize(
+    ("processor", "given", "folded"),
+    [
+        ("gfx1100", "v_cmp_lt_i32_e64 s2, v0, 4; s_and_b32 exec_lo, exec_lo, s2", "v_cmpx_gt_i32_e32 4, v0"),
+        ("gfx1100", "v_cmp_lt_f32 vcc_lo, 0, v0; s_and_not1_b32 exec_lo, exec_lo, vcc_lo", "v_cmpx_nlt_f32_e32 0, v0"),
+        (
+            "gfx1100",
+            "v_cmp_le_u32 vcc_lo, 0, v0; s_and_not0_saveexec_b32 s0, vcc_lo",
+            "s_mov_b32 s0, exec_lo; v_cmpx_gt_u32_e32 0, v0",
+        ),
+        ("gfx942", "v_cmp_lt_i32 vcc, 0, v0; s_and_b64 exec, exec, vcc", "v_cmpx_lt_i32_e32 vcc, 0, v0"),
+        ("gfx1100", "v_cmp_lt_i32 vcc_lo, s0, v0; s_and_saveexec_b32 s0, vcc_lo", None),
+        ("gfx1100", "v_cmp_lt_i32 vcc_lo, 0, v0; v_mov_b32 v0, 0; s_and_b32 exec_lo, exec_lo, vcc_lo", None),
+        ("gfx1100", "v_cmp_class_f32 vcc_lo, 0, v0; s_and_not1_b32 exec_lo, exec_lo, vcc_lo", None),
+        ("gfx1100", "v_cmp_lt_i32 vcc_lo, 0, v0; s_and_b32 exec_lo, exec_lo, vcc_lo; s_cbranch_scc0 L2; L2:", None),
+        (
+            "gfx1100",
+            "L0: s_mov_b32 s0, s2; L1: v_cmp_lt_i32 s2, 0, v0; s_and_b32 exec_lo, exec_lo, s2; s_cbranch_execnz L0",
+            None,
+        ),
+    ],
+)
+def test_a_compare_writes_exec_only_if_nothing_else_needs_its_mask(processor, given, folded):
+    found = lines_of(run_passes(parse_function(processor, given), "exec-compares"))
+    assert found == lines_of(parse_function(processor, folded or given))
+
+
 def reordered(processor, text):
     return lines_of(run_passes(parse_function(processor, text), "reorder wait-states"))
 

@@ -9,6 +9,7 @@ from wavec.codegen.finish.branches import relax_branches
 from wavec.codegen.finish.clauses import form_clauses
 from wavec.codegen.finish.delays import insert_delays
 from wavec.codegen.finish.errata import work_around_errata
+from wavec.codegen.finish.exec_compares import form_exec_compares
 from wavec.codegen.finish.forwarding_hazards import avoid_forwarding_hazards
 from wavec.codegen.finish.memory_model import apply_memory_model
 from wavec.codegen.finish.release_vgprs import release_vgprs
@@ -24,6 +25,8 @@ FINISH_PASSES: Final[list[tuple[str, Callable[[MachineFunction], None]]]] = [
     # It changes opcodes and operands, so it comes before they are described.
     ("shrink", shrink),
     ("describe", describe_function),
+    # The mask is easiest to follow before anything is inserted or moved.
+    ("exec-compares", form_exec_compares),
     # These two ask for waits, and add instructions that may need some.
     ("memory-model", apply_memory_model),
     ("errata", work_around_errata),

@@ -6,11 +6,18 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from wavec.isa.instruction import VGPR0
+from wavec.isa.instruction import M0, SCC, VCC, VGPR0
 
 RANGE_BITS: Final = 16  # ten for the first operand code, six for the size
 SCALAR_CODES: Final = 128
 REGISTER_CODES: Final = 772
+
+# In `scalar_bits`.
+VCC_BITS: Final = 0b11
+M0_BITS: Final = 0b1100
+EXEC_BITS: Final = 0b110000
+SCC_BIT: Final = 0b1000000
+ALL_SCALARS: Final = (1 << SCALAR_CODES + 8) - 1
 
 
 def with_range(ranges: i64, code: i64, size: i64) -> i64:
@@ -65,17 +72,14 @@ def vectors(ranges: i64) -> i64:
 
 
 def scalar_bits(ranges: i64) -> int:
-    """A bit for each scalar register. VCC, M0 and EXEC come first, which keeps most of these numbers small."""
+    """A bit for SCC and each scalar register. The named ones come first, which keeps most of these numbers small."""
     bits = 0
     while ranges:
         code = first(ranges)
         if code < SCALAR_CODES:
-            place = code + 6 if code < 106 else code - 106 if code < 108 else code - 122 if code >= 124 else code + 6
+            place = code - M0 + 2 if code >= M0 else code - VCC if VCC <= code <= VCC + 1 else code + 8
             bits |= ((1 << int(end(ranges) - code)) - 1) << int(place)
+        elif code == SCC:
+            bits |= SCC_BIT
         ranges = rest(ranges)
     return bits
-
-
-VCC_BITS: Final = 0b11
-M0_BITS: Final = 0b1100
-EXEC_BITS: Final = 0b110000

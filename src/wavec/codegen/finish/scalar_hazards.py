@@ -15,15 +15,15 @@ from wavec.codegen.finish.dependency_waits import (
     add_dependency_wait,
     waits_for,
 )
-from wavec.codegen.finish.registers import EXEC_BITS, M0_BITS, VCC_BITS, scalar_bits, with_range
+from wavec.codegen.finish.registers import ALL_SCALARS, EXEC_BITS, M0_BITS, SCC_BIT, VCC_BITS, scalar_bits, with_range
 from wavec.codegen.finish.roles import make
-from wavec.codegen.finish.sweep import Sweep
+from wavec.codegen.finish.sweep import Sweep, first_branch, last_latch
 from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
 from wavec.isa.instruction import INLINE_ZERO, NULL, VCC
 
-_ALL: Final = (1 << 130) - 1
+_ALL: Final = ALL_SCALARS & ~SCC_BIT
 _SGPRS_AND_VCC: Final = _ALL & ~(EXEC_BITS | M0_BITS)
-_EVEN: Final = _ALL // 3
+_EVEN: Final = ALL_SCALARS // 3
 
 
 class _Tracker(Sweep):
@@ -50,6 +50,9 @@ class _Tracker(Sweep):
         """Appends the instruction and its remedies."""
         raise NotImplementedError
 
+    def before_loop(self, header: MachineBlock, out: list[Inst]) -> None:
+        """A chance to apply a remedy once, instead of on every turn of the loop that the block falls into."""
+
     def visit(self, block: MachineBlock) -> None:
         self.first = self.entries[3 * block.index]
         self.second = self.entries[3 * block.index + 1]
@@ -59,6 +62,8 @@ class _Tracker(Sweep):
             self.step(inst, out)
             if inst.role & r.CALL:
                 self.after_other_code()
+        if len(block.succs) == 1 and first_branch(block) == len(block.insts) and last_latch(block.succs[0]) >= 0:
+            self.before_loop(block.succs[0], out)
         self.results[block.index] = out
         for succ in block.succs:
             self._flow_into(succ, self.exhausted and succ.index <= block.index)
@@ -95,7 +100,7 @@ def _correct_addends(old: list[Inst], new: list[Inst]) -> None:
 def _scalar_reads(inst: Inst) -> int:
     if not inst.role & r.READS_SCALAR:
         return 0
-    return scalar_bits(inst.reads) | scalar_bits(inst.more_reads) if inst.more_reads else scalar_bits(inst.reads)
+    return (scalar_bits(inst.reads) | scalar_bits(inst.more_reads)) & ~SCC_BIT
 
 
 class _EarlyOverwrite(_Tracker):
@@ -200,12 +205,8 @@ class _StaleRead(_Tracker):
                 self.second = self.third = 0
         elif role & (r.READS_SCALAR | r.SALU | r.VALU_WRITES_SCALAR):
             reads = _ALL if role & r.LEAVES else _scalar_reads(inst)
-            fields = SALU_SGPR if reads & self.second else 0
-            if role & (r.VALU | r.LEAVES) and reads & self.third:
-                fields |= _valu_fields(reads & self.third)
-            if fields:
-                add_dependency_wait(self.isa, out, fields)
-                self._settle(fields)
+            if reads & self.second or (role & (r.VALU | r.LEAVES) and reads & self.third):
+                self._wait(out)
             if role & r.VALU:
                 if reads & ~self.first:
                     pairs = (reads | reads >> 1) & _EVEN
@@ -221,6 +222,20 @@ class _StaleRead(_Tracker):
         elif role & r.CONTROL:
             self._settle(waits_for(inst))
         out.append(inst)
+
+    def before_loop(self, header: MachineBlock, out: list[Inst]) -> None:
+        pending = self.second | self.third
+        for inst in header.insts:
+            if not pending or inst.role & (r.SMEM | r.BUFFER):
+                return
+            if _scalar_reads(inst) & pending:
+                self._wait(out)
+                return
+
+    def _wait(self, out: list[Inst]) -> None:
+        """For every write in flight: they are a few cycles apart, and most are about to be read."""
+        add_dependency_wait(self.isa, out, (SALU_SGPR if self.second else 0) | _valu_fields(self.third))
+        self.second = self.third = 0
 
     def _settle(self, fields: i64) -> None:
         if fields & SALU_SGPR:

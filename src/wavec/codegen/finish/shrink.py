@@ -93,7 +93,7 @@ def commute(isa: InstructionSet, inst: Inst) -> bool:
     return True
 
 
-def _shorten(isa: InstructionSet, inst: Inst) -> None:
+def shorten(isa: InstructionSet, inst: Inst) -> None:
     if fits_short(isa, inst):
         inst.form &= ~LONG
     elif inst.form == LONG and inst.src0 >= VGPR0 > inst.src1 >= 0 and not inst.neg | inst.abs and commute(isa, inst):
@@ -156,7 +156,7 @@ def shrink(function: MachineFunction) -> None:
             format = inst.op.format
             if VOP1 <= format <= VOPC:
                 if inst.form & LONG:
-                    _shorten(isa, inst)
+                    shorten(isa, inst)
             elif format == VOP3:
                 if inst.form <= LONG and inst.src2 != NONE and not inst.neg | inst.abs | inst.op_sel:
                     _shorten_multiply_add(isa, inst)
