@@ -17,7 +17,10 @@ def compact_order(dominators: Dominators, nest: LoopNest) -> list[int]:
     A subtree is broken only where it leaves a loop: that part follows the loop, deeper dominators' parts first.
     """
     order: list[int] = []
-    after_loop: list[list[int]] = [[] for _ in nest.loops]
+    after_loop: list[list[tuple[int, int]]] = [[] for _ in nest.loops]  # sort keys of the parts
+    rank = [0] * len(dominators.idom)
+    for place, node in enumerate(dominators.order):
+        rank[node] = place
     work = [0]
     while work:
         node = work.pop()
@@ -34,9 +37,9 @@ def compact_order(dominators: Dominators, nest: LoopNest) -> list[int]:
         if loop is not None:
             for child in dominators.children[node]:
                 if not loop.contains(nest.loop_of[child]):
-                    after_loop[_outermost_left(loop, nest.loop_of[child]).index].append(child)
+                    after_loop[_outermost_left(loop, nest.loop_of[child]).index].append((rank[node], -rank[child]))
             if loop.header == node:
-                work.extend(reversed(after_loop[loop.index]))
+                work.extend([dominators.order[-part[1]] for part in sorted(after_loop[loop.index])])
     return order
 
 
