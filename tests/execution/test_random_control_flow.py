@@ -19,6 +19,7 @@ VARIANTS = {
 RARE_SHAPES = [
     ("unoptimised", 42),  # a uniform value leaves a divergent loop on an outer back edge
     ("unoptimised", 83),  # an inner loop exits straight to the outer header
+    ("calls-few-registers", 15),  # a callee's address is reloaded for two calls in a row
     ("calls-few-registers", 68),  # exits from two depths of a nest meet
 ]
 

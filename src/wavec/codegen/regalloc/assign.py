@@ -136,7 +136,7 @@ class _Walk:
         for index, part in enumerate(parts):
             code = base + index
             if part.code != code:
-                self._bring(part, code, overwritten)
+                self._bring(part, code, overwritten or inst.is_call)
         return base
 
     def _window_around(self, parts: list[Reg], align: int, overwritten: bool) -> int:
@@ -225,7 +225,8 @@ class _Walk:
         if inst.places and inst.places[-1] != NONE:
             self._fixed_results(inst)
         elif len(defs) <= max(size, 1):
-            inst.dst = self._define(inst, defs, inst.tied >= 0)
+            if defs[0].bank == self.bank:
+                inst.dst = self._define(inst, defs, inst.tied >= 0)
         else:
             if defs[0].bank == self.bank:
                 inst.dst = self._define(inst, defs[:size], inst.tied >= 0)
