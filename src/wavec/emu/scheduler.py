@@ -49,6 +49,8 @@ class Batch:
         self.steps = np.zeros(waves.count, np.int64)
         self.signals = np.zeros(waves.count, np.int64)  # barriers that each wave has signalled
         self.awaited = np.zeros(waves.count, np.int64)  # and those that it has begun to wait for
+        self.jumps = 0  # backwards, since waves last stepped aside; a barrier in a loop does not reset it
+        self.polled = np.zeros(waves.count, bool)  # since the wave last stepped aside
         self.modes_differ = False
         self.polls = 0
 
@@ -87,12 +89,13 @@ class Batch:
             self.waves.select(numbers)
             self._run(address, int(ready.min()))
             self.polls += self.waves.polled
+            self.polled[numbers] |= self.waves.polled & (self.states[numbers] != STEPPED_ASIDE)
 
     def _run(self, address: int, horizon: int) -> None:
         """Steps the selected waves until they part, stop, or reach other waves at `horizon`."""
         waves, program = self.waves, self.program
         operations = program.indexed_operations if waves.mode & GPR_INDEXING else program.operations
-        in_flight, start, jumps, last = waves.in_flight, waves.clock, 0, address
+        in_flight, start, last = waves.in_flight, waves.clock, address
         deadline = start + self.max_steps - int(self.steps[waves.rows].max())
         waves.polled = False
         try:
@@ -116,23 +119,28 @@ class Batch:
                     address = operation.next_address
                 elif isinstance(outcome, int):
                     if outcome <= address:
-                        jumps += 1
-                        if waves.polled or jumps == JUMPS_PER_TURN:
-                            self.states[waves.rows] = STEPPED_ASIDE
+                        self.jumps += 1
+                        if self.polled[waves.rows].any() or waves.polled or self.jumps >= JUMPS_PER_TURN:
+                            self._step_aside(waves.numbers)
                             horizon = 0
                     address = outcome
                 elif isinstance(outcome, Signal):
                     self._leave(operation.next_address, start)
                     return self._obey(outcome)
                 else:
-                    if waves.polled:
-                        self.states[waves.numbers[outcome <= address]] = STEPPED_ASIDE
+                    if self.polled[waves.rows].any() or waves.polled:
+                        self._step_aside(waves.numbers[outcome <= address])
                     return self._leave(outcome, start)
                 if address >= horizon:
                     return self._leave(address, start)
         except Fault as fault:
             self._locate(fault, address if program.has_code_at(address) else last)
             raise
+
+    def _step_aside(self, numbers: Array) -> None:
+        self.states[numbers] = STEPPED_ASIDE
+        self.polled[numbers] = False
+        self.jumps = 0
 
     def _leave(self, address: int | Array, start: int) -> None:
         self.addresses[self.waves.rows] = address
