@@ -98,7 +98,7 @@ def to_integer(g: Pairs, f: Format, a: list[Node], width: int, is_signed: bool) 
     low = floats.fma(g, f, high, number(g, f, -(2.0**32)), whole)
     high_kind = "u32" if by_magnitude else kind
     words = [g.native("v_cvt_u32_" + f.suffix, low), g.native(f"v_cvt_{high_kind}_{f.suffix}", high)]
-    return integers.negate_if(g, words, integers.sign_mask(g, a, 32)) if by_magnitude else words
+    return integers.negate_if(g, words, integers.sign_mask(g, a, 32) * 2) if by_magnitude else words
 
 
 def to_integer_saturating(g: Pairs, f: Format, a: list[Node], width: int, is_signed: bool) -> list[Node]:

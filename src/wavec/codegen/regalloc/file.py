@@ -13,7 +13,7 @@ from wavec.codegen import machine as m
 from wavec.codegen.convention import is_callee_saved
 from wavec.codegen.machine import Inst, MachineFunction, Reg, Spill
 from wavec.codegen.regalloc.distances import Distances
-from wavec.errors import SourceError
+from wavec.errors import InternalError, SourceError
 from wavec.isa import instruction as i
 from wavec.isa.instruction import NONE, VCC
 
@@ -265,6 +265,8 @@ def spill(code: int, home: Spill | None) -> Inst:
 
 
 def reload(code: int, home: Spill | None) -> Inst:
+    if home is None:
+        raise InternalError("a value is used that is neither in a register nor spilled")
     inst = Inst(m.RELOAD)
     inst.dst = code
     inst.spill = home

@@ -197,7 +197,7 @@ def _permute(s: Selector, node: Node, through_packs: bool) -> bool:
         source, index = node.args[byte // per_side], byte % per_side
         if through_packs and source.op == n.PACK and source.value == 8:
             source, index = source.args[index], 0
-        mask = (0x100 << 8 * index) - 1
+        mask = (0x100 << 8 * index) - 1 if through_packs else (1 << node.value) - 1
         source = low_bits(source, mask)
         shift = shift_of(source, mask)
         if shift and shift & 7 == 0:
