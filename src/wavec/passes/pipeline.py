@@ -17,6 +17,7 @@ from wavec.passes.normalise_cfg import normalise_cfg
 from wavec.passes.optimise import optimise
 from wavec.passes.options import PassOptions
 from wavec.passes.promote_allocas import promote_allocas
+from wavec.passes.sinking.live_ranges import shorten_live_ranges
 from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
 from wavec.passes.wide_integers import expand_wide_integers
@@ -76,6 +77,8 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
         if scan.scan(function) & scan.HAS_FLAT_ACCESSES:  # pointers that unrolling has freed
             infer_address_spaces(function)
             normalise_cfg(function)
+    if optimising:  # before atomics are combined: their one-lane blocks would each repeat shared work
+        shorten_live_ranges(function)
     if needs & scan.HAS_ATOMICS:  # after inference: what is native depends on the address space
         if optimising:  # before expansion, so that one lane runs a compare-and-swap loop for the wave
             combine_atomics(function, module, options.target, options.atomic_strategy, True)

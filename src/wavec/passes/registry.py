@@ -21,6 +21,7 @@ from wavec.passes.pipeline import prepare_module
 from wavec.passes.promote_allocas import promote_allocas
 from wavec.passes.redundant_loads import remove_redundant_loads
 from wavec.passes.rotate_loops import rotate_loops
+from wavec.passes.sinking.live_ranges import shorten_live_ranges
 from wavec.passes.sinking.run import sink_to_uses
 from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
 from wavec.passes.switches import lower_switches
@@ -94,6 +95,7 @@ FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]
     "infer-address-spaces": lambda function, _, __: infer_address_spaces(_normalised(function)),
     "atomic-expand": lambda function, module, options: expand_atomics(function, module, options.target),
     "amdgpu-atomic-optimizer": run_atomic_optimizer,
+    "sink": lambda function, _, __: shorten_live_ranges(_normalised(function)),
     "codegenprepare": sink_to_uses,
 }
 
