@@ -79,11 +79,11 @@ class _Reorderer:
     def _dependences(self, inst: Inst) -> i64:
         self.numbered += 1
         needs = self._read(EXEC) if inst.role & (r.VALU | r.VECTOR_MEMORY) else 0
-        for ranges in (inst.reads, inst.more_reads):
-            while ranges:
-                for code in range(first(ranges), end(ranges)):
-                    needs |= self._read(code)
-                ranges = rest(ranges)
+        ranges = inst.reads
+        while ranges:
+            for code in range(first(ranges), end(ranges)):
+                needs |= self._read(code)
+            ranges = rest(ranges)
         ranges = inst.writes
         while ranges:
             for code in range(first(ranges), end(ranges)):
@@ -141,7 +141,7 @@ class _Reorderer:
         while others:
             if others & 1:
                 time = self._ready(insts, place)
-                if time != _UNKNOWN:
+                if time != _UNKNOWN and time < best_time:
                     inst = insts[self.head + place]
                     if inst.role & r.MFMA:
                         time = max(time, self.matrix_free)
@@ -160,7 +160,7 @@ class _Reorderer:
     def _issue(self, inst: Inst) -> None:
         role = inst.role
         latency = self.timing.latency(role)
-        if self.replayed.must_end_before(inst):
+        if role & r.MEMORY and self.replayed.must_end_before(inst):
             self.replayed.close()
         self.replayed.add(inst)
         if self.has_wait_states:
