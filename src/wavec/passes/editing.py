@@ -103,7 +103,8 @@ class Editor:
                 if pending[-1] in self._before:
                     pending.extend(reversed(self._before.pop(pending[-1])))
                 elif pending[-1].block is None:
-                    pending.pop()
+                    erased = pending.pop()
+                    move_debug_records(self.function, erased, pending[-1])
                 else:
                     block.instructions.append(pending.pop())
         self._tops.clear()
@@ -123,6 +124,12 @@ class LocatedExpansion(Expansion):
         made = super().emit(op, type, operands)
         made.metadata = self._location
         return made
+
+
+def move_debug_records(function: Function, old: Instruction, new: Instruction) -> None:
+    records = function.debug_records
+    if old in records:
+        records[new] = records.pop(old) + records.get(new, [])
 
 
 def debug_location(instruction: Instruction) -> list[tuple[str, MetadataNode]]:

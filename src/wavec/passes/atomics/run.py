@@ -9,6 +9,7 @@ from wavec.ir.values import Block, Function, Instruction, Module, Value
 from wavec.passes.atomics.arithmetic import identity
 from wavec.passes.atomics.scans import Scan, Scanner
 from wavec.passes.atomics.sites import COUNT, DPP, Site, find_sites
+from wavec.passes.editing import move_debug_records
 from wavec.passes.expansion import operand, resize
 from wavec.passes.options import PassOptions
 from wavec.target.machine import Target
@@ -94,6 +95,7 @@ class _Combiner(Scanner):
         lanes = self._active_lanes(site.atomic.block)
         leader = clone_instruction(site.atomic)
         leader.name = ""
+        move_debug_records(self.function, site.atomic, leader)
         value = operand(leader, site.value_place)
         operation = site.operation
         if operation == ops.RMW_FSUB and self.tuned:  # hardware can add, and zeros keep the signs of a serial run

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.analysis.loops import LoopNest
+from wavec.analysis.loops import Loop, LoopNest
 from wavec.ir import ops, types
 from wavec.ir.builder import Builder, clone_instruction, int_constant, is_zero
 from wavec.ir.cfg import Dominators, successor_lists
@@ -35,6 +35,8 @@ def sink_to_uses(function: Function, module: Module, options: PassOptions) -> No
     changed = _drop_assumptions(function) or changed
     changed = bypass_empty_blocks(function) or changed
     settled: set[Instruction] = set()
+    if options.sink_vector_operands:
+        changed = _Sweep(function, options, settled).sink_vectors() or changed
     for _ in range(_MOST_SWEEPS):
         if not _Sweep(function, options, settled).run():
             break
@@ -61,14 +63,16 @@ def _unnamed_copy(original: Instruction) -> Instruction:
     return made
 
 
+def _enters_loop(user: Instruction, home: int, loop_of: list[Loop | None]) -> bool:
+    loop = None if user.block is None else loop_of[user.block.index]
+    return loop is not None and not loop.contains(loop_of[home])
+
+
 class _Sweep(Editor):
     def __init__(self, function: Function, options: PassOptions, settled: set[Instruction]) -> None:
         super().__init__(function)
         self.settled = settled  # source modifiers that have moved; as in LLVM, their operands do not follow
         self.target = options.target
-        self.sink_vectors = options.sink_vector_operands
-        succs = successor_lists(function)
-        self.nest = LoopNest(succs, Dominators(succs))
         self.sunk: dict[Value, Value] = {}  # the addresses already rebuilt in this block
 
     def run(self) -> bool:
@@ -103,13 +107,9 @@ class _Sweep(Editor):
                 self.replace(instruction, copy)
                 self._visit(copy)
         else:
-            self._fetch_operands(instruction, False)
+            self._fetch_modifiers(instruction)
             if instruction.intrinsic() in _ADDRESSING_INTRINSICS:
                 self._sink_address(instruction, 0)
-        if self.sink_vectors and op != ops.PHI and instruction.block is not None:
-            self._fetch_operands(instruction, True)
-            if ops.ADD <= op <= ops.FREM and instruction.type.kind == types.VECTOR:
-                self._follow_rearrangements(instruction)
 
     def _copy_to_users(self, original: Instruction, users: list[Instruction]) -> None:
         """Give each other block with one of these users a copy of its own."""
@@ -125,48 +125,40 @@ class _Sweep(Editor):
         if not self.users(original):
             self.erase(original)
 
-    def _fetch_operands(self, first_user: Instruction, vectors: bool) -> None:
-        """Copy source modifiers, or vector rearrangements, from other blocks to just before their user."""
-        pending = [first_user]
-        while pending:
-            user = pending.pop()
-            for place, operand in enumerate(user.operands):
-                if not isinstance(operand, Instruction) or operand.block is user.block:
-                    continue
-                if self._is_cheap(operand, user, vectors):
-                    copy = _unnamed_copy(operand)
-                    self.insert_before(user, copy)
-                    self.set_operand(user, place, copy)
-                    if not self.users(operand):
-                        self.erase(operand)
-                    if vectors:
-                        pending.append(copy)
-                    else:
-                        self.settled.add(copy)
+    def _fetch_modifiers(self, user: Instruction) -> None:
+        for place, operand in enumerate(user.operands):
+            if (
+                isinstance(operand, Instruction)
+                and operand.block is not user.block
+                and operands.is_source_modifier(operand)
+            ):
+                copy = _unnamed_copy(operand)
+                self.insert_before(user, copy)
+                self.set_operand(user, place, copy)
+                self.settled.add(copy)
+                if not self.users(operand):
+                    self.erase(operand)
 
-    def _enters_loop(self, made: Instruction, user: Instruction) -> bool:
-        home = made.block
-        block = user.block
-        if home is None or block is None:
-            return False
-        loop = self.nest.loop_of[block.index]
-        return loop is not None and not loop.contains(self.nest.loop_of[home.index])
+    def sink_vectors(self) -> bool:
+        """Users are seen before their operands, so one walk moves a whole chain."""
+        succs = successor_lists(self.function)
+        dominators = Dominators(succs)
+        loop_of = LoopNest(succs, dominators).loop_of
+        for index in reversed(dominators.order):
+            for made in reversed(self.function.blocks[index].instructions):
+                users = [user for user in self.users(made) if user.op != ops.PHI]
+                outside_new_loops = [user for user in users if not _enters_loop(user, index, loop_of)]
+                if users and operands.is_rearrangement(made):
+                    self._copy_to_users(made, users if operands.moves_whole_registers(made) else outside_new_loops)
+                elif outside_new_loops and ops.ADD <= made.op <= ops.FREM and self._is_taken_apart_in_one_block(made):
+                    self._copy_to_users(made, users)
+        self.commit()
+        return self.changed
 
-    def _is_cheap(self, made: Instruction, user: Instruction, vectors: bool) -> bool:
-        if not vectors:
-            return operands.is_source_modifier(made)
-        return operands.is_rearrangement(made) and (
-            operands.moves_whole_registers(made) or not self._enters_loop(made, user)
-        )
-
-    def _follow_rearrangements(self, vector: Instruction) -> None:
-        """Move the arithmetic that made a vector to the one block that takes it apart."""
+    def _is_taken_apart_in_one_block(self, vector: Instruction) -> bool:
         users = list(self.users(vector))
-        block = users[0].block if users else None
-        if block is None or block is vector.block or self._enters_loop(vector, users[0]):
-            return
-        if all(user.block is block and operands.is_rearrangement(user) for user in users):
-            self._copy_to_users(vector, users)
+        is_vector = vector.type.kind == types.VECTOR
+        return is_vector and all(user.block is users[0].block and operands.is_rearrangement(user) for user in users)
 
     def _sink_address(self, access: Instruction, place: int) -> None:
         address = access.operands[place]
