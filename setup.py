@@ -1,6 +1,8 @@
 """Builds the compile path with mypyc. Where there is no C compiler, or WAVEC_INTERPRETED=1, it stays interpreted."""
 
 import os
+import re
+import shutil
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +15,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
 SOURCE = Path("src/wavec")
+STAGE = Path("build/src/wavec")
 COMPILE_PATH = ["ir", "analysis", "passes", "isa", "target", "codegen", "objfile"]
 
 # The modules of those packages that are too seldom used to be worth their build time.
@@ -23,11 +26,10 @@ INTERPRETED = [
     "objfile/loader.py",
 ]
 
-# Names that only annotations use. Compiled code need not import them, and `typing` alone takes 10 ms to load.
-ANNOTATION_NAMES = {
-    "typing": {"ClassVar", "Final", "NoReturn"},
-    "mypy_extensions": {"i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"},
-}
+# Compiled code has no use for the names that only annotations need, and `typing` takes longer to load than most
+# kernels take to compile. The copies given to mypyc guard such imports, on one line so that line numbers hold.
+ANNOTATION_IMPORT = re.compile(r"(?m)^from (typing|mypy_extensions) import ((ClassVar|Final|NoReturn|[iu]\d+)(, )?)+$")
+GUARDED_IMPORT = r'if __import__("wavec").TYPE_CHECKING: \g<0>'
 
 JOBS = os.cpu_count() or 1
 BYTES_PER_UNIT = 3_000_000
@@ -52,33 +54,24 @@ def can_compile():
     return True
 
 
-def drop_annotation_imports():
-    from mypyc.irbuild import visitor
-
-    transform = visitor.transform_import_from
-
-    def transform_unless_annotation(builder, node):
-        if not {name for name, _ in node.names} <= ANNOTATION_NAMES.get(node.id, set()):
-            transform(builder, node)
-
-    visitor.transform_import_from = transform_unless_annotation
+def stage_sources():
+    shutil.rmtree(STAGE, ignore_errors=True)
+    shutil.copytree(SOURCE, STAGE)
+    modules = sorted(path for package in COMPILE_PATH for path in (STAGE / package).rglob("*.py"))
+    for path in modules:
+        path.write_text(ANNOTATION_IMPORT.sub(GUARDED_IMPORT, path.read_text("utf-8")), "utf-8")
+    return modules
 
 
 def generate_extensions():
     from mypyc.build import mypycify
 
-    modules = sorted(path for package in COMPILE_PATH for path in (SOURCE / package).rglob("*.py"))
-    cold = {SOURCE / name for name in INTERPRETED}
+    modules = stage_sources()
+    cold = {STAGE / name for name in INTERPRETED}
     compiled = [str(path) for path in modules if path not in cold and path.name != "__init__.py"]
-    drop_annotation_imports()
+    flags = ["--config-file=", "--follow-imports=skip", "--ignore-missing-imports"]
     extensions = mypycify(
-        [
-            "--config-file=",
-            "--follow-imports=skip",
-            "--ignore-missing-imports",
-            str(SOURCE / "errors.py"),
-            *map(str, modules),
-        ],
+        [*flags, str(STAGE / "errors.py"), *map(str, modules)],
         only_compile_paths=compiled,
         opt_level=os.environ.get("MYPYC_OPT_LEVEL", "2"),
         debug_level="0",
