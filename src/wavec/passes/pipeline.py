@@ -73,7 +73,7 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
     if needs & (scan.HAS_ALLOCAS | scan.HAS_FLAT_ACCESSES):  # both can make branch conditions constant
         normalise_cfg(function, optimising)
     if unoptimised and optimising:
-        optimise(function)
+        optimise(function, module)
         if scan.scan(function) & scan.HAS_FLAT_ACCESSES:  # pointers that unrolling has freed
             infer_address_spaces(function)
             normalise_cfg(function)

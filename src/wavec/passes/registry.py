@@ -23,6 +23,7 @@ from wavec.passes.redundant_loads import remove_redundant_loads
 from wavec.passes.rotate_loops import rotate_loops
 from wavec.passes.sinking.live_ranges import shorten_live_ranges
 from wavec.passes.sinking.run import sink_to_uses
+from wavec.passes.split_indices import split_indices
 from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
 from wavec.passes.switches import lower_switches
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
@@ -88,6 +89,7 @@ FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]
     "sroa": _promote,
     "fold": lambda function, _, __: fold_constants(_normalised(function)),
     "lower-buffer-pointers": _lower_buffer_pointers,
+    "split-indices": lambda function, module, _: split_indices(_normalised(function), module),
     "loop-rotate": _rotate,
     "loop-unroll": _unroll,
     "redundant-loads": lambda function, _, __: remove_redundant_loads(_normalised(function)),

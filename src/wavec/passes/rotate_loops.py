@@ -6,9 +6,10 @@ from typing import Final
 
 from wavec.analysis.loops import Loop
 from wavec.ir import ops
-from wavec.ir.values import Block, Function
+from wavec.ir.builder import Builder
+from wavec.ir.values import Block, Function, Instruction
 from wavec.passes.cloning import Cloner
-from wavec.passes.edges import add_entry, incoming, phis, remove_entry, retarget
+from wavec.passes.edges import add_entry, incoming, phis, place_of, remove_entry, retarget
 from wavec.passes.loop_forms import Loops
 from wavec.passes.ssa import Definitions
 
@@ -42,6 +43,7 @@ def _is_tested_first(loops: Loops, loop: Loop) -> bool:
 
 def _rotate(loops: Loops, loop: Loop, definitions: Definitions) -> Block:
     header, preheader = loops.header(loop), loops.preheader(loop)
+    _step_at_the_latch(header, loops.latch(loop))
     cloner = Cloner()
     for phi in phis(header):
         cloner.values[phi.id] = remove_entry(phi, preheader)
@@ -55,3 +57,14 @@ def _rotate(loops: Loops, loop: Loop, definitions: Definitions) -> Block:
         definitions.add(instruction, header, instruction)
     header.instructions[-1].metadata = loops.latch(loop).instructions[-1].metadata  # the new latch
     return guard
+
+
+def _step_at_the_latch(header: Block, latch: Block) -> None:
+    """A counter that is stepped before the test would otherwise be carried twice: as it is, and stepped."""
+    branch = latch.instructions.pop()
+    for phi in phis(header):
+        step = incoming(phi, latch)
+        if isinstance(step, Instruction) and step.block is header and step.op == ops.ADD and step.operands[0] is phi:
+            again = Builder(latch.instructions, step.position).binary(ops.ADD, phi, step.operands[1], step.flags)
+            phi.operands[place_of(phi.targets, latch)] = again
+    latch.instructions.append(branch)
