@@ -156,7 +156,8 @@ class Descriptor:
         architected = target.has("architected-flat-scratch")
         preload = target.has("kernarg-preload")
         unified = target.has("gfx90a-insts")
-        special = budget.special_sgprs(target, self.reserve_vcc, self.reserve_flat_scratch)
+        # The assembler counts FLAT_SCRATCH unless told not to, and on gfx6 it cannot be told.
+        special = budget.special_sgprs(target, self.reserve_vcc, self.reserve_flat_scratch or generation == 6)
         rows: list[tuple[bool, str, int]] = [
             (True, "group_segment_fixed_size", self.lds_size),
             (True, "private_segment_fixed_size", self.scratch_size),

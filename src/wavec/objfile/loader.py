@@ -142,18 +142,13 @@ def _read_image(elf: ELFFile) -> tuple[bytes, list[Segment]]:
     return bytes(image), segments
 
 
-def _name(symbol: Any) -> str:
-    """pyelftools reads names as Latin-1."""
-    return str(symbol.name.encode("latin-1", "replace").decode(errors="surrogateescape"))
-
-
 def _read_symbols(elf: ELFFile, image_size: int) -> dict[str, Symbol]:
     symbols = {}
     for table in elf.iter_sections():
         for symbol in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
             kind = symbol["st_info"]["type"]
             if kind in ("STT_FUNC", "STT_OBJECT") and isinstance(symbol["st_shndx"], int):
-                made = Symbol(_name(symbol), symbol["st_value"], symbol["st_size"], kind == "STT_FUNC")
+                made = Symbol(symbol.name, symbol["st_value"], symbol["st_size"], kind == "STT_FUNC")
                 if made.address + made.size > image_size:
                     raise _damaged(f"'{made.name}' lies outside its segments")
                 symbols[made.name] = made
@@ -170,7 +165,7 @@ def _read_metadata(elf: ELFFile) -> dict[str, Any]:
     for section in elf.iter_sections():
         for note in section.iter_notes() if isinstance(section, NoteSection) else ():
             if note["n_name"] == "AMDGPU":
-                metadata = msgpack.unpackb(note["n_descdata"], unicode_errors="surrogateescape")
+                metadata = msgpack.unpackb(note["n_descdata"], unicode_errors="replace")
                 if not _has_fields(metadata, {"amdhsa.kernels": list}):
                     raise _damaged("its metadata lists no kernels")
                 merged = {**metadata, "amdhsa.kernels": merged["amdhsa.kernels"] + metadata["amdhsa.kernels"]}
@@ -216,6 +211,6 @@ def _read_relocations(elf: ELFFile, image_size: int) -> list[DynamicRelocation]:
                 if symbol["st_shndx"] == "SHN_UNDEF" and symbol["st_info"]["bind"] == "STB_WEAK":
                     continue
                 value += symbol["st_value"]
-                undefined = _name(symbol) if symbol["st_shndx"] == "SHN_UNDEF" else ""
+                undefined = symbol.name if symbol["st_shndx"] == "SHN_UNDEF" else ""
             found.append(DynamicRelocation(entry["r_offset"], kind, value, undefined))
     return found

@@ -8,7 +8,7 @@ from wavec.codegen.module.driver import CompiledFunction, CompiledModule
 from wavec.codegen.module.output import code_padding, function_align
 from wavec.codegen.module.resources import KernelResources
 from wavec.objfile import objects
-from wavec.objfile.descriptor import Descriptor
+from wavec.objfile.descriptor import ENTRY_OFFSET_FIELD, Descriptor
 from wavec.objfile.metadata import metadata_yaml
 from wavec.objfile.objects import Symbol
 from wavec.target import budget
@@ -69,14 +69,23 @@ def _function_lines(module: CompiledModule, compiled: CompiledFunction, number: 
     lines += function_text(compiled.machine, f".LBB{number}_")
     lines += [f".Lfunc_end{number}:", f"\t.size\t{name}, .Lfunc_end{number}-{name}"]
     if descriptor and module.options.is_hsa():
-        lines += [_SECTIONS[".rodata"], "\t.p2align\t6, 0x0", f"\t.amdhsa_kernel {name}"]
-        lines += [f"\t\t{line}" for line in descriptor.directives(module.target, module.version)]
-        lines.append("\t.end_amdhsa_kernel")
+        lines += [_SECTIONS[".rodata"], "\t.p2align\t6, 0x0", *_descriptor_lines(module, function.name, descriptor)]
     facts = _usage_facts(compiled, module.target)
     if resources and descriptor:
         facts |= _kernel_facts(resources, descriptor, module.target)
     lines += ["; Kernel info:" if resources else "; Function info:", f"; codeLenInByte = {compiled.size}"]
     return lines + [f"; {key}: {value}" for key, value in facts.items()]
+
+
+def _descriptor_lines(module: CompiledModule, kernel: str, descriptor: Descriptor) -> list[str]:
+    if "\\" not in symbol_text(kernel):
+        directives = [f"\t\t{line}" for line in descriptor.directives(module.target, module.version)]
+        return [f"\t.amdhsa_kernel {symbol_text(kernel)}", *directives, "\t.end_amdhsa_kernel"]
+    # That directive takes an escape in a name for part of the name, so the descriptor is spelled out as data.
+    packed = bytearray(descriptor.pack(module.target))
+    entry = f"\t.quad\t{symbol_text(kernel)}@rel64+{ENTRY_OFFSET_FIELD}"
+    contents = [*_byte_lines(packed[:ENTRY_OFFSET_FIELD]), entry, *_byte_lines(packed[ENTRY_OFFSET_FIELD + 8 :])]
+    return _object_lines(module.output.file.symbols[kernel + ".kd"], contents)
 
 
 def _usage_facts(compiled: CompiledFunction, target: Target) -> dict[str, object]:
@@ -115,15 +124,24 @@ def _kernel_facts(resources: KernelResources, descriptor: Descriptor, target: Ta
 
 def _variable_lines(symbol: Symbol, data: Data) -> list[str]:
     assert symbol.section is not None
-    name = symbol_text(symbol.name)
-    lines = [_SECTIONS[symbol.section.name], *_binding_lines(symbol), f"\t.p2align\t{_log2(data.align)}, 0x0"]
-    lines += [f"\t.type\t{name},@object", f"{name}:"]
+    contents = []
     done = 0
     for offset, value, addend in data.pointers:
-        lines += [*_byte_lines(data.contents[done:offset]), f"\t.quad\t{_address(value.name, addend)}"]
+        contents += [*_byte_lines(data.contents[done:offset]), f"\t.quad\t{_address(value.name, addend)}"]
         done = offset + 8
-    lines += [f"\t.zero\t{data.size}"] if data.is_zero else _byte_lines(data.contents[done:])
-    return [*lines, f"\t.size\t{name}, {data.size}"]
+    contents += [f"\t.zero\t{data.size}"] if data.is_zero else _byte_lines(data.contents[done:])
+    return [_SECTIONS[symbol.section.name], f"\t.p2align\t{_log2(data.align)}, 0x0", *_object_lines(symbol, contents)]
+
+
+def _object_lines(symbol: Symbol, contents: list[str]) -> list[str]:
+    name = symbol_text(symbol.name)
+    return [
+        *_binding_lines(symbol),
+        f"\t.type\t{name},@object",
+        f"{name}:",
+        *contents,
+        f"\t.size\t{name}, {symbol.size}",
+    ]
 
 
 def _byte_lines(data: bytearray) -> list[str]:
