@@ -10,6 +10,7 @@ To see one: python tests/execution/random_programs.py SEED
 import random
 import sys
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ WORD = (1 << 32) - 1
 TYPES = {"u": "i32", "n": "i32", "d": "i32", "q": "i64", "b": "i1", "f": "float", "v": "<2 x i32>"}
 CELLS = 8  # words of output for each thread
 TABLE = 64  # words of input
+ARRAYS = [16, 32, 64]  # bytes of private arrays; the first has constant offsets only
 
 
 def signed(word):
@@ -107,16 +109,25 @@ class Memory:
 
     table = ()
     cells = ()
+    arrays = ()
 
     def exchange(self, cell, value):
         old, self.cells[cell] = self.cells[cell], value
         return old
 
+    def access(self, array, size, stores, stride, index, value):
+        """Stores the value's low bytes, or loads."""
+        offset = stride * index
+        if stores:
+            self.arrays[array][offset : offset + size] = value.to_bytes(4, "little")[:size]
+        return int.from_bytes(self.arrays[array][offset : offset + size], "little")
+
 
 class Function:
     """Takes a divergent and a uniform word, and returns a hash of all its variables."""
 
-    def __init__(self, rng, memory, name, size, width, callees=()):
+    def __init__(self, rng, memory, name, size, width, callees=(), arrays=False):
+        self.arrays = arrays
         self.rng, self.memory, self.name, self.callees = rng, memory, name, callees
         self.budget = size
         self.blocks, self.loops = [], []
@@ -173,7 +184,9 @@ class Function:
         rng, memory = self.rng, self.memory
         for _ in range(rng.choice([0, 1, 1, 2, 4])):
             choice = rng.random()
-            if choice < 0.12:
+            if self.arrays and rng.random() < 0.5:
+                self.access_array()
+            elif choice < 0.12:
                 text = CELL_ADDRESS + "{0} = load i32, ptr addrspace(1) {0}.x; store i32 {2}, ptr addrspace(1) {0}.x"
                 self.assign(self.pick("d"), (text, memory.exchange), rng.randrange(CELLS), self.pick("w"))
             elif choice < 0.22:
@@ -186,6 +199,24 @@ class Function:
             else:
                 kinds, *operation = rng.choice(OPERATIONS)
                 self.assign(self.pick(kinds[0]), operation, *map(self.pick, kinds[1:]))
+
+    def access_array(self):
+        rng = self.rng
+        array, size, stores = rng.randrange(len(ARRAYS)), rng.choice([4, 4, 4, 2, 1]), rng.random() < 0.5
+        if array and rng.random() < 0.5:
+            counter = self.loops[-1][2] if self.loops else self.pick("w")
+            index = self.assign("d.index", LOW_BITS, rng.choice([counter, self.pick("w")]), ARRAYS[array] // 4 - 1)
+            stride = 4
+        else:
+            index, stride = rng.randrange(16 // size), size
+        type = f"i{8 * size}"
+        narrow, widen = ("bitcast", "bitcast") if size == 4 else ("trunc", "zext")
+        text = f"{{0}}.at = getelementptr i{8 * stride}, ptr %array{array}, i32 {{1}}; "
+        if stores:
+            text += f"{{0}}.x = {narrow} i32 {{2}} to {type}; store {type} {{0}}.x, ptr {{0}}.at; "
+        text += f"{{0}}.y = load {type}, ptr {{0}}.at; {{0}} = {widen} {type} {{0}}.y to i32"
+        self.assign("d.word", (text, partial(self.memory.access, array, size, stores, stride)), index, self.pick("w"))
+        self.assign("d.seed", MIX, "d.seed", "d.word")
 
     def body(self, block, depth, after):
         self.block = block
@@ -229,7 +260,7 @@ class Function:
         self.block = way_out
         self.work()
         if self.loops and self.rng.random() < 0.85:
-            self.jump(self.rng.choice(self.rng.choice(self.loops)))
+            self.jump(self.rng.choice(self.rng.choice(self.loops)[:2]))
         elif self.rng.random() < 0.5:
             self.jump(self.exit)
         else:
@@ -251,7 +282,7 @@ class Function:
         counter, bound = self.counter()
         top, test = self.new_block(), self.new_block()
         self.jump(self.rng.choice([top, test]))
-        self.loops.append((test, after))
+        self.loops.append((test, after, counter))
         self.body(top, depth, test)
         self.loops.pop()
         self.block = test
@@ -264,7 +295,7 @@ class Function:
         counter, bound = self.counter()
         nodes = [self.new_block() for _ in range(rng.randint(2, 5))]
         self.branch(self.condition(), *rng.sample(nodes, 2))
-        self.loops.append((after, after))
+        self.loops.append((after, after, counter))
         for place, node in enumerate(nodes):
             end = self.new_block()
             self.body(node, depth + 2, end)
@@ -356,14 +387,14 @@ class _BlockWriter:
 class Program:
     """The kernel @k(table, results, uniform word). Each thread's row of results is its cells, then its hash."""
 
-    def __init__(self, seed, size=10, width=0, calls=False, in_memory=False, attributes=""):
+    def __init__(self, seed, size=10, width=0, calls=False, in_memory=False, arrays=False, attributes=""):
         rng = random.Random(seed)
         self.memory = Memory()
         self.table = [rng.getrandbits(32) for _ in range(TABLE)]
         self.uniform = rng.getrandbits(32)
         self.attributes, self.in_memory = attributes, in_memory
         self.helpers = [Function(rng, self.memory, f"helper{i}", 2, 0) for i in range(2 * calls)]
-        self.main = Function(rng, self.memory, "main", size, width, self.helpers)
+        self.main = Function(rng, self.memory, "main", size, width, self.helpers, arrays)
 
     @property
     def ir(self):
@@ -378,6 +409,11 @@ class Program:
             f"  store i32 {line.split()[1]}, ptr addrspace(1) %hash\n  ret void" if "RETURN" in line else line
             for line in body.splitlines()
         ]
+        for array, size in enumerate(ARRAYS if self.main.arrays else ()):
+            lines[:0] = [
+                f"  %array{array} = alloca [{size} x i8], align 4",
+                f"  call void @llvm.memset.p0.i32(ptr align 4 %array{array}, i8 3, i32 {size}, i1 false)",
+            ]
         return f"""{helpers}
 define amdgpu_kernel void @k(ptr addrspace(1) noalias %table, ptr addrspace(1) %out, i32 %at0.u.seed) #0 {{
   %tid = call i32 @llvm.amdgcn.workitem.id.x()
@@ -397,6 +433,7 @@ attributes #0 = {{ nounwind {self.attributes} }}
         self.memory.table = self.table
         for thread in range(threads):
             self.memory.cells = [0] * CELLS
+            self.memory.arrays = [bytearray([3] * size) for size in ARRAYS]
             result = self.main.run(thread * 506952113 & WORD, self.uniform)
             rows.append([*self.memory.cells, result])
         return np.array(rows, np.uint32)

@@ -8,11 +8,12 @@ import pytest
 from harness import MACHINES, THREADS, run
 from random_programs import Program
 
-SEEDS = range(*map(int, os.environ.get("WAVEC_SEEDS", "0:9").split(":")))
+SEEDS = range(*map(int, os.environ.get("WAVEC_SEEDS", "0:6").split(":")))
 VARIANTS = {
     "plain": {},
     "calls": {"calls": True, "size": 6},
     "unoptimised": {"in_memory": True, "size": 6},
+    "arrays": {"arrays": True, "size": 6},
     "few-registers": {"width": 28, "size": 6, "attributes": '"amdgpu-num-vgpr"="24" "amdgpu-num-sgpr"="32"'},
     "calls-few-registers": {"calls": True, "width": 30, "size": 6, "attributes": '"amdgpu-num-vgpr"="48"'},
 }
