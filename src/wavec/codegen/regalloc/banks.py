@@ -68,7 +68,7 @@ def assign_sgprs(function: MachineFunction, frame: Frame) -> None:
     has_loops = any(block.depth for block in function.blocks)
     peaks = _peaks(function, m.SGPR) if has_loops else []
     _assign(function, file, [peak + len(reserved) for peak in peaks])
-    function.sgprs = max(file.top, 4 if reserved[:1] == [0] else 0)
+    function.sgprs = file.top
     function.uses_vcc = file.used[VCC] or file.used[VCC_HI]
     frame.used[:VCC] = file.used[:VCC]
     if file.spills:
