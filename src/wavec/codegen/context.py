@@ -20,7 +20,7 @@ class Options:
         self.print_after_all = False
         self.triple = HSA_TRIPLE
         self.code_object_version = 5  # where neither the module nor the processor asks for another
-        self.lists_unused_inputs = False  # as llc does: each hidden argument that no attribute denies
+        self.lists_unused_inputs = False  # as llc does: each implicit input that no attribute denies
 
     def is_hsa(self) -> bool:
         return self.triple.endswith("-amdhsa")

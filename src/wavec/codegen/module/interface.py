@@ -33,6 +33,9 @@ def listed_inputs(context: FunctionContext) -> int:
 
 def kernel_entry(context: FunctionContext) -> KernelEntry:
     entry = KernelEntry()
+    if context.options.lists_unused_inputs and denied_inputs(context.function):
+        # Attributes were inferred, so they fix the registers too. Flat scratch would cost SGPRs and a prologue.
+        context.inputs[context.function] |= listed_inputs(context) & ~inputs.FLAT_SCRATCH_INIT
     _lay_out_arguments(entry, context)
     _assign_user_sgprs(entry, context)
     _assign_system_registers(entry, context)
