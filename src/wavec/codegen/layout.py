@@ -77,9 +77,12 @@ def _clean(function: MachineFunction, block: MachineBlock) -> None:
     out: list[Inst] = []
     for inst in block.insts:
         op = inst.op
-        if op.format == i.PSEUDO and op is not m.FENCE:
+        if op.format == i.PSEUDO and op is not m.FENCE and op is not m.ASYNC_MARK and op is not m.ASYNC_WAIT:
             if op is m.SYMBOL_ADDRESS:
                 _symbol_address(function, inst, out)
+            elif op.name.startswith("p_permlane"):
+                out.append(function.make("v" + op.name[1:], inst.dst, inst.dst + 1))
+                out[-1].op_sel = inst.op_sel
             continue
         if op is scalar_move or (op is vector_move and inst.form <= i.LONG):
             if inst.dst == inst.src0 or (out and out[-1].op is op and _widen_move(function, out[-1], inst)):

@@ -158,6 +158,8 @@ class _Legalizer:
     def _kinds(self, inst: Inst, slot: int, start: int) -> int:
         op = inst.op
         if slot >= len(op.src_kinds) or inst.is_call:
+            if inst.pair is not None:
+                return i.TAKES_VGPR
             return i.TAKES_VGPR if inst.places and inst.places[start] >= i.VGPR0 else i.TAKES_SGPR
         kinds = op.src_kinds[slot]
         if inst.form > i.LONG:
@@ -283,6 +285,7 @@ class _Legalizer:
             and self._as_wide_constant(inst, slot, parts, self._kinds(inst, slot, start))
         ):
             inst.tied = -1
+            inst.early_clobber = inst.op.flags & i.MATRIX != 0
         else:
             inst.uses[start : start + size] = self._gather(parts, bank, self.here)
 

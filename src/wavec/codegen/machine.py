@@ -73,6 +73,10 @@ SCHEDULING_BARRIER: Final = Opcode("p_scheduling_barrier", PSEUDO)  # nothing do
 SYMBOL_ADDRESS: Final = Opcode("p_symbol_address", PSEUDO)
 SYMBOL_ADDRESS.flags = WRITES_SCC
 SYMBOL_ADDRESS.dst_size = 2
+# v_permlane16_swap and v_permlane32_swap change both operands, so those are allocated as one tied pair.
+LANE_SWAPS: Final = {rows: Opcode(f"p_permlane{rows}_swap_b32", PSEUDO) for rows in ("16", "32")}
+for _swap in LANE_SWAPS.values():
+    _swap.dst_size = 2
 SPILL: Final = Opcode("p_spill", PSEUDO)  # from `src0` to its `spill`
 RELOAD: Final = Opcode("p_reload", PSEUDO)
 ASYNC_MARK: Final = Opcode("p_async_mark", PSEUDO)  # closes a group of asynchronous loads to LDS
@@ -115,20 +119,29 @@ class Access:
         made.alias_scopes = self.alias_scopes
         made.noalias = self.noalias
         made.asynchronous = self.asynchronous
+        made.alias_scopes = self.alias_scopes
+        made.noalias = self.noalias
+        made.asynchronous = self.asynchronous
         return made
 
     def is_plain(self) -> bool:
         return self.ordering == 0 and not self.volatile
 
     def is_like(self, other: Access) -> bool:
-        return self.invariant == other.invariant and self.nontemporal == other.nontemporal
+        same_scopes = self.noalias == other.noalias and self.alias_scopes == other.alias_scopes
+        return self.invariant == other.invariant and self.nontemporal == other.nontemporal and same_scopes
 
     def may_overlap(self, other: Access) -> bool:
         if self.memory & other.memory == 0 or self.invariant or other.invariant:
             return False
         if self.base >= 0 and self.base == other.base:
             return self.offset < other.offset + other.size and other.offset < self.offset + self.size
-        return self.root is None or other.root is None or self.root is other.root
+        if self.root is not None and other.root is not None and self.root is not other.root:
+            return False
+        return not self._is_excluded_by(other) and not other._is_excluded_by(self)
+
+    def _is_excluded_by(self, other: Access) -> bool:
+        return other.noalias != 0 and any(scopes & ~other.noalias == 0 for scopes in self.alias_scopes)
 
 
 class Web:

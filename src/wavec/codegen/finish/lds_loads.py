@@ -19,16 +19,6 @@ _MARKS: Final = _ASYNC + 1  # the newest mark first; the last slot stands for al
 _MOST_MARKS: Final = 16
 
 
-def _may_alias(one: Access, other: Access) -> bool:
-    if one.root is not None and other.root is not None and one.root is not other.root:
-        return False
-    return not _scopes_exclude(one, other) and not _scopes_exclude(other, one)
-
-
-def _scopes_exclude(one: Access, other: Access) -> bool:
-    return any(scopes & ~other.noalias == 0 for scopes in one.alias_scopes)
-
-
 class LdsLoads:
     def __init__(self, pending: Pending) -> None:
         self.pending = pending
@@ -65,7 +55,7 @@ class LdsLoads:
             return self.newest()
         number = self.pending.number(LOAD, _UNKNOWN)
         for index, region in enumerate(self.regions):
-            if _may_alias(region, access):
+            if region.may_overlap(access):
                 number = max(number, self.pending.number(LOAD, _REGIONS + index))
         return number
 

@@ -89,6 +89,7 @@ CONVERGENT: Final = 4  # depends on which lanes are active, so it stays in its b
 IN_WHOLE_WAVE: Final = 8
 KEEP: Final = 16  # a load that must happen
 SIGN_EXTENDS: Final = 32  # a narrow load
+AS_GIVEN: Final = 64  # a NATIVE node whose `value` is its `modifiers`, and into which nothing is folded
 
 # Memory paths.
 SCALAR_PATH: Final = 0
@@ -171,6 +172,10 @@ class MemoryNode(Node):
         self.cache = 0
         self.second_offset = NO_SECOND  # an LDS access to two places, each of half the size
         self.immediate = 0  # the part of the offset that the instruction holds
+
+
+def modifiers(control: int, op_sel: int, op_sel_hi: int, neg: int) -> int:
+    return control | op_sel << 16 | op_sel_hi << 20 | neg << 24
 
 
 def signed(word: int) -> int:

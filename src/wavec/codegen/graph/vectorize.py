@@ -56,7 +56,12 @@ class _Merger:
         for node in block.nodes:
             if node.op < n.LOAD or node.visit != g.visits:
                 continue
-            if isinstance(node, MemoryNode) and node.op != n.FENCE and node.path != n.BUFFER_PATH:
+            if (
+                isinstance(node, MemoryNode)
+                and node.op != n.FENCE
+                and node.path != n.BUFFER_PATH
+                and (node.op == n.ATOMIC or not node.operation)
+            ):
                 node.access.base = node.args[0].id << 24 | node.args[node.address_words - 1].id
             if isinstance(node, MemoryNode) and node.op <= n.STORE and node.access.is_plain():
                 if merges:

@@ -124,7 +124,11 @@ def _effect(g: Lowering, call: Instruction, name: str) -> bool:
         g.instruction("s_setreg_b32", g.get(call.operands[1]), immediate(call.operands[0]) & 0xFFFF)
     elif name == "endpgm":
         g.instruction("s_endpgm", [])
-    elif name == "global.load.lds" or name == "load.to.lds":
+    elif name == "asyncmark":
+        g.effect(n.EFFECT, NO_NODES).opcode = m.ASYNC_MARK
+    elif name == "wait.asyncmark":
+        g.effect(n.EFFECT, NO_NODES, immediate(call.operands[0])).opcode = m.ASYNC_WAIT
+    elif name.replace(".async", "") in ("global.load.lds", "load.to.lds"):
         buffers.global_load_to_lds(g, call)
     else:
         return name in _HINTS

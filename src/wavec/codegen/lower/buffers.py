@@ -30,9 +30,9 @@ def buffer_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
     indexed = kind.startswith("struct")
     if kind.endswith("t"):
         raise SourceError("typed buffer instructions are not supported")
-    if action == "load.lds":
+    if action == "load.lds" or action == "load.async.lds":
         where = _Address(g, operands[:1] + operands[3:-2] + operands[-1:], indexed, False)
-        _load_to_lds(g, where.node(g, n.STORE, n.NO_NODES, 0, 0), operands[1], operands[2], immediate(operands[-2]))
+        _load_to_lds(g, call, where.node(g, n.STORE, n.NO_NODES, 0, 0), immediate(operands[-2]))
         return n.NO_NODES
     if action.startswith("load"):
         where = _Address(g, operands, indexed, False)
@@ -131,19 +131,21 @@ def global_load_to_lds(g: Lowering, call: Instruction) -> None:
         raise SourceError("loads to LDS through this kind of pointer are not supported")
     node = g.memory(n.STORE, n.GLOBAL_PATH, g.get(operands[0]), n.NO_NODES, Access(m.GLOBAL_MEMORY))
     node.cache = immediate(operands[4]) & 0x17
-    _load_to_lds(g, node, operands[1], operands[2], immediate(operands[3]))
+    _load_to_lds(g, call, node, immediate(operands[3]))
 
 
-def _load_to_lds(g: Lowering, node: MemoryNode, destination: Value, size: Value, offset: int) -> None:
+def _load_to_lds(g: Lowering, call: Instruction, node: MemoryNode, offset: int) -> None:
     """The node's one data word is the LDS address. The instruction's offset counts for both addresses."""
     g.block.nodes.pop()  # its operands must come first
     access = node.access
     if access.offset:
         node.args[0] = g.add(node.args[0], g.const(access.offset))
-    node.args.append(g.uniform(g.word(destination)))
+    node.args.append(g.uniform(g.word(call.operands[1])))
     g.block.nodes.append(node)
     node.operation = "lds"
     access.memory = m.GLOBAL_MEMORY | m.LDS_MEMORY
-    access.root = root_of(g, destination)
-    access.size = immediate(size)
+    access.root = None
+    access.size = immediate(call.operands[2])
+    access.asynchronous = ".async." in call.intrinsic()
+    memory.read_metadata(g, call, access)
     access.offset = n.signed(offset)

@@ -22,6 +22,7 @@ from wavec.ir.values import (
     Constant,
     GlobalVariable,
     Instruction,
+    Metadata,
     MetadataNode,
     MetadataString,
     MetadataValue,
@@ -103,14 +104,38 @@ def _place_of(g: Lowering, instruction: Instruction, pointer: Value) -> Place:
     access = place.access
     access.root = root_of(g, pointer)
     access.volatile = instruction.flags & ops.VOLATILE != 0
-    for kind, _ in instruction.metadata:
+    read_metadata(g, instruction, access)
+    if instruction.ordering != ops.NOT_ATOMIC:
+        _set_ordering(access, instruction)
+    return place
+
+
+def read_metadata(g: Lowering, instruction: Instruction, access: Access) -> None:
+    for kind, node in instruction.metadata:
         if kind == "nontemporal":
             access.nontemporal = True
         elif kind == "invariant.load":
             access.invariant = True
-    if instruction.ordering != ops.NOT_ATOMIC:
-        _set_ordering(access, instruction)
-    return place
+        elif (kind == "noalias" or kind == "alias.scope") and access.memory & m.LDS_MEMORY:
+            by_domain: dict[Metadata | None, int] = {}
+            for scope in node.operands:
+                if isinstance(scope, MetadataNode) and len(scope.operands) > 1:
+                    bit = g.scope_bits.setdefault(scope, 1 << len(g.scope_bits))
+                    by_domain[scope.operands[1]] = by_domain.get(scope.operands[1], 0) | bit
+            if kind == "noalias":
+                access.noalias = sum(by_domain.values())
+            else:
+                access.alias_scopes = tuple(by_domain.values())
+
+
+def transposed_load(g: Lowering, call: Instruction, name: str) -> list[Node]:
+    """Lanes get one another's data, so it may read anywhere in the object."""
+    count = g.isa.get(name).dst_size
+    place = _place_of(g, call, call.operands[0])
+    place.access.size = place.access.align = 4 * count
+    node = g.memory(n.LOAD, n.LDS_PATH, place.base, n.NO_NODES, place.access)
+    node.operation = name
+    return g.split(node, count)
 
 
 def _set_ordering(access: Access, instruction: Instruction) -> None:

@@ -10,7 +10,16 @@ from wavec.codegen.graph.pairs import Pairs
 from wavec.codegen.lower.layout import word_count
 from wavec.errors import InternalError, SourceError
 from wavec.ir import ops, types
-from wavec.ir.values import Constant, ConstantExpression, Function, GlobalValue, GlobalVariable, Instruction, Value
+from wavec.ir.values import (
+    Constant,
+    ConstantExpression,
+    Function,
+    GlobalValue,
+    GlobalVariable,
+    Instruction,
+    Metadata,
+    Value,
+)
 
 
 class Lowering(Pairs):
@@ -21,6 +30,7 @@ class Lowering(Pairs):
         self.roots: list[Value | None] = [None] * uniformity.value_count  # what each pointer points into
         self.written: list[Value | None] = []  # the roots of the global memory that may have changed by now
         self.has_divergent_loop = True in uniformity.flow.divergent_loop
+        self.scope_bits: dict[Metadata, int] = {}  # a bit for each alias scope seen
         self._symbols: dict[GlobalValue, list[Node]] = {}
 
     def lower(self, instruction: Instruction) -> list[Node]:

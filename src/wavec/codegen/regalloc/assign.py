@@ -106,6 +106,8 @@ class _Walk:
                 self.file.top = max(self.file.top, (code | 1) + 1)
                 code &= ~1
             set_operand(inst, slot, code)
+        elif inst.pair is not None:
+            set_operand(inst.pair, slot - len(op.src_sizes), code)
 
     def _is_in_place(self, inst: Inst, slot: int, start: int, size: int) -> bool:
         uses = inst.uses

@@ -62,6 +62,7 @@ def select_memory(s: Selector, node: MemoryNode) -> None:
     else:
         name = _name(s, node, _PREFIXES[format]) + suffix
         inst = s.emit(name, s.results(node) if returns else NO_REGS, [])
+        inst.pinned = node.operation == "lds"  # it reads M0
         inst.offset = node.immediate
         inst.cache = node.cache
         if format == i.SMEM:
@@ -198,6 +199,8 @@ def _lds(s: Selector, node: MemoryNode, data: list[Node], returns: bool, suffix:
             first, second = data[: size >> 2], data[size >> 2 :]
             if name.startswith("ds_cmpst_"):
                 first, second = second, first
+    elif node.operation:
+        name = node.operation
     elif node.second_offset != NO_SECOND:
         unit = size // 2
         offset1 = offset + node.second_offset - node.access.offset

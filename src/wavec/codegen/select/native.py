@@ -11,6 +11,8 @@ from wavec.codegen.machine import Access, Inst, Reg, fixed, literal
 from wavec.codegen.select.operands import strip_signs, vector_instruction
 from wavec.codegen.select.selector import Selector
 from wavec.isa import instruction as i
+from wavec.isa.instruction import Instruction
+from wavec.isa.operands import slot_size
 
 _COMMUTATIVE: Final = frozenset(
     [f"v_{stem}_{suffix}" for stem in ("add", "mul", "min", "max") for suffix in ("f16", "f32", "f64")]
@@ -22,6 +24,9 @@ def select_native(s: Selector, node: Node) -> None:
     op = node.opcode
     name = op.name
     args = node.args
+    if node.flags & n.AS_GIVEN:
+        _as_given(s, node)
+        return
     if op.format < i.VOP1:
         s.emit_opcode(op, s.results(node), s.regs(args))
         return
@@ -51,6 +56,30 @@ def select_native(s: Selector, node: Node) -> None:
         args = args[half:] + args[:half]
     inst = vector_instruction(s, op, s.results(node), args)
     inst.clamp = node.flags & n.CLAMP != 0
+
+
+def _as_given(s: Selector, node: Node) -> None:
+    op = node.opcode
+    inst = s.emit_opcode(op, s.results(node), s.regs(node.args))
+    inst.control = node.value & 0xFFFF
+    inst.clamp = node.flags & n.CLAMP != 0
+    inst.sizes = [slot_size(inst, slot) for slot in range(len(op.src_sizes))]
+    extra = len(node.args) - sum(inst.sizes)
+    modified: Instruction = inst
+    if op.flags & i.MATRIX:
+        sums = node.args[inst.sizes[0] + inst.sizes[1] :][: op.dst_size]
+        if all(word.uses == 1 or word.op <= n.UNDEF for word in sums) and not all(word.is_const(0) for word in sums):
+            inst.tied = 2
+        inst.early_clobber = inst.tied < 0
+        if extra:
+            inst.sizes += [1, 1]
+            modified = inst.pair = Instruction(s.isa.get("v_mfma_ld_scale_b32"))
+    elif extra:
+        inst.tied = len(inst.sizes)
+        inst.sizes.append(extra)
+    modified.op_sel = node.value >> 16 & 15
+    modified.op_sel_hi = node.value >> 20 & 15
+    modified.neg = node.value >> 24
 
 
 def _with_extra_operand(s: Selector, node: Node) -> None:
