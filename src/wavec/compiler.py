@@ -143,7 +143,7 @@ class Code:
         from wavec.codegen.module.listing import assembly_text
 
         if self._asm is None:
-            with self._request.source:
+            with Source(self._request.source.data, self._request.source.filename):  # its own, as threads may share this
                 self._asm = assembly_text(self._module or self._request.build())
         return self._asm
 

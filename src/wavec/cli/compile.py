@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -125,6 +126,7 @@ def _compile_all(jobs: list[tuple[str, str]], settings: Settings, workers: int) 
 
 
 def _compile_file(path: str, output: str, settings: Settings) -> Outcome:
+    gc.collect(0)  # the collector is off, so that the last file's objects need not be freed at all
     try:
         code = compile(
             read_input(path),

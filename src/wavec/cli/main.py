@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
 
 from wavec.cli.command import run_command, version_text
@@ -21,7 +22,8 @@ COMMANDS = {
 
 
 def main(arguments: list[str] | None = None) -> int:
-    return run_command("wavec", _dispatch, arguments)
+    compiles = (sys.argv[1:] if arguments is None else arguments)[:1] == ["compile"]
+    return run_command("wavec", _dispatch, arguments, collect=not compiles)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -43,7 +45,7 @@ def _dispatch(arguments: list[str]) -> int:
 
     parser = argparse.ArgumentParser(
         prog=f"wavec {name}",
-        description=f"{summary.capitalize()}.",
+        description=f"{summary[0].upper()}{summary[1:]}.",
         epilog=f"example:\n  wavec {name} {example}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
