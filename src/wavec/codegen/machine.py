@@ -174,6 +174,7 @@ class Reg:
         self.crosses_call = False
         self.mark = -1  # scratch space for one pass at a time
         self.last = -1  # likewise: its last use in the current block
+        self.entered = -1  # the last block that the allocator found it alive at the start of
         self.exit_code = NONE  # its register at the end of the block that defines it
         self.spill: Spill | None = None
 
@@ -188,6 +189,7 @@ class Spill:
         self.slot = -1
         self.following: Spill | None = None  # stored with it, and so given the next slot
         self.follows = False
+        self.owners: list[Reg] = []  # a phi and its sources share a home where their lives allow
 
 
 NO_REGS: Final[list[Reg]] = []

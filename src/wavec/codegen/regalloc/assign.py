@@ -15,6 +15,7 @@ from wavec.codegen.machine import Inst, MachineBlock, Reg
 from wavec.codegen.regalloc import choose
 from wavec.codegen.regalloc.edges import Edges
 from wavec.codegen.regalloc.file import TEMPORARY, RegisterFile
+from wavec.codegen.regalloc.reloads import reload_ahead
 from wavec.codegen.regalloc.webs import tuple_alignment
 from wavec.errors import SourceError
 from wavec.isa import instruction as i
@@ -52,10 +53,13 @@ class _Walk:
                 file.release(phi.reg)
         out: list[Inst] = []
         file.out = out
-        for inst in block.insts:
+        for index, inst in enumerate(block.insts):
             reads = False
             for reg in inst.uses:
-                reads = reads or reg.bank == bank
+                if reg.bank == bank:
+                    reads = True
+                    if reg.code == NONE and reg.spill is not None and bank == m.VGPR:
+                        reload_ahead(file, block.insts, index)
             if reads or inst.is_call:
                 self._operands(inst)
                 if not inst.early_clobber:

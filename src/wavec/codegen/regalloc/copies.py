@@ -30,12 +30,13 @@ class ParallelCopy:
         self.busy.append(destination)
         if reg.bank < m.FIXED and reg.code == destination:
             return
+        if reg.spill is not None and destination == _MEMORY + reg.spill.id:
+            return
         constant = reg if reg.bank > m.FIXED else reg.constant
         if constant is None:
             source = reg.code if reg.code != NONE else self.location(reg.spill)
-            if source != destination:
-                self.sources[destination] = source
-                self.busy.append(source)
+            self.sources[destination] = source
+            self.busy.append(source)
         elif constant.bank == m.LITERAL_BANK:
             self.sources[destination] = -1 - constant.code
 
@@ -57,17 +58,28 @@ class ParallelCopy:
             readers[source] = readers.get(source, 0) + 1
         spare = self._spare_register()
         ready = [destination for destination in sources if destination not in readers]
-        ready.sort(reverse=True)
+        # Stores first, since they free registers; then copies within memory, through a register yet to be filled.
+        ranks = [(d < _MEMORY, not 0 <= sources[d] < _MEMORY, d) for d in ready]
+        ranks.sort(reverse=True)
+        ready = [rank[2] for rank in ranks]
+        unblocked: list[int] = []
         while sources:
+            if not ready:
+                ready = unblocked
+                unblocked = []
             if not ready:
                 self._break_cycle(spare, readers, ready)
                 continue
             destination = ready.pop()
             source = sources.pop(destination)
-            self._copy(destination, source, spare)
+            through = spare
+            if spare == NONE and destination >= _MEMORY:
+                waiting = [location for location in unblocked[:8] + ready[:8] if location < _MEMORY]
+                through = waiting[len(sources) % len(waiting)] if waiting else NONE
+            self._copy(destination, source, through)
             readers[source] -= 1
             if readers[source] == 0 and source in sources:
-                ready.append(source)
+                unblocked.append(source)
         return self.out
 
     def _spare_register(self) -> int:

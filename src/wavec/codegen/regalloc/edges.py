@@ -50,6 +50,7 @@ class Edges:
         for reg in self._resident():
             file.release(reg)
         for index, reg in enumerate(regs):
+            reg.entered = file.block
             if codes[index] != NONE:
                 file.take(reg, codes[index])
 
@@ -104,13 +105,26 @@ class Edges:
         self.entry_codes[succ.index] = [reg.code for reg in live_in]
         for phi in phis:
             phi.code = phi.reg.code
-            if phi.code == NONE:
-                phi.reg.spill = file.new_spill()
-            elif last < 0:
+            if phi.code != NONE and last < 0:
                 file.promised[phi.code] = max(file.promised[phi.code], file.position)
-        self._load(resident, before)
         file.on_edge = False
         file.block = block.index
+        file.position = file.distances.starts[block.index + 1] - 1
+        self._load(resident, before)
+        if any(phi.code == NONE for phi in phis):
+            self._give_homes(succ, at)
+
+    def _give_homes(self, succ: MachineBlock, at: int) -> None:
+        """A phi that starts in memory takes over its source's home, unless another value still needs that."""
+        taken = {reg.spill for reg in self.live_in[succ.index]}
+        for phi in self.phis[succ.index]:
+            if phi.code == NONE:
+                home = phi.sources[at].spill
+                if home is None or home in taken:
+                    home = self.file.new_spill()
+                taken.add(home)
+                home.owners.append(phi.reg)
+                phi.reg.spill = home
 
     def _evict_for_loop(self, live_in: list[Reg], excess: int) -> None:
         """Evicted inside the loop, a value that the loop never reads would be loaded again on every round."""
@@ -167,18 +181,16 @@ class Edges:
             if codes[index] != NONE:
                 copy.add(codes[index], reg)
             elif reg.code != NONE:
-                self._store_at_end(reg)
+                self.file.store(reg, True)
         phis = self.phis[succ.index]
         at = succ.preds.index(block) if phis else 0
         for phi in phis:
+            source = phi.sources[at]
+            if phi.code == NONE and source.phi is phi and source.block == block.index and source.code != NONE:
+                if source.bank == self.bank and self.file.home_of_phi(source) is not None:
+                    self.file.store(source, True)  # before the branch, where it serves both edges
             copy.add(phi.code if phi.code != NONE else copy.location(phi.reg.spill), phi.sources[at])
         return copy
-
-    def _store_at_end(self, reg: Reg) -> None:
-        file = self.file
-        here, file.block = file.block, -1
-        file.store(reg)
-        file.block = here
 
     def finish(self) -> None:
         function = self.file.function

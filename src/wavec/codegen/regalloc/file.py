@@ -20,6 +20,7 @@ from wavec.isa.instruction import NONE, VCC
 RESERVED: Final = Reg(m.FIXED, -1, NONE)
 TEMPORARY: Final = Reg(m.FIXED, -1, NONE)  # a copy that lasts for one instruction
 FOREVER: Final = 1 << 40
+_MOST_OWNERS: Final = 8
 _GROUP: Final = 4  # dwords that one scratch instruction moves
 
 
@@ -105,12 +106,12 @@ class RegisterFile:
         code = self.find(size, align, False, for_operand)
         if code != NONE:
             return code
-        spare = self.held[self.first : self.soft_end].count(None)
+        spare = self.count_free()
         if spare < size and self.soft_end < self.end:
             self.grow()
             return self.make_room(size, align, for_operand)
         while spare < size:
-            freed = self._evict_furthest()
+            freed = self.evict_furthest()
             if freed == 0:
                 break
             spare += freed
@@ -125,6 +126,9 @@ class RegisterFile:
             )
         self.clear(code, size)
         return code
+
+    def count_free(self) -> int:
+        return self.held[self.first : self.soft_end].count(None)
 
     def grow(self) -> None:
         self.soft_end = min(self.end, self.soft_end + 4)
@@ -193,10 +197,10 @@ class RegisterFile:
     def constant_move(self, code: int, value: int) -> Inst:
         return self.function.with_constant(self.function.make(self.move_name, code), 0, value)
 
-    def _evict_furthest(self) -> int:
+    def evict_furthest(self, beyond: int = -1) -> int:
         """Returns how many registers it freed."""
         best: Reg | None = None
-        furthest = -1
+        furthest = beyond
         for code in range(self.first, self.soft_end):
             reg = self.held[code]
             if reg is not None and reg.bank == self.bank and self.locked[code] != self.position:
@@ -212,7 +216,7 @@ class RegisterFile:
         for reg in group:
             is_new = reg.spill is None
             self.evict(reg)
-            spill = reg.spill if is_new else None
+            spill = reg.spill if is_new and reg.spill is not None and len(reg.spill.owners) == 1 else None
             if spill is not None and previous is not None:
                 previous.following = spill
                 spill.follows = True
@@ -248,13 +252,28 @@ class RegisterFile:
         self.spills += 1
         return Spill(self.spills)
 
-    def store(self, reg: Reg) -> None:
-        if reg.spill is None and reg.constant is None:
-            reg.spill = self.new_spill()
-            if reg.block == self.block:
-                self.out.append(spill(reg.code, reg.spill))
-            else:
-                self.late_stores.setdefault(reg.block, []).append(spill(reg.exit_code, reg.spill))
+    def store(self, reg: Reg, at_end: bool = False) -> None:
+        if reg.spill is not None or reg.constant is not None:
+            return
+        home = reg.spill = (self.home_of_phi(reg) if reg.block == self.block else None) or self.new_spill()
+        home.owners.append(reg)
+        if reg.block == self.block and not at_end:
+            self.out.append(spill(reg.code, home))
+        else:
+            self.late_stores.setdefault(reg.block, []).append(spill(reg.exit_code, home))
+
+    def home_of_phi(self, reg: Reg) -> Spill | None:
+        """The home of the phi that the value flows into, if nothing else needs it now or while the value does."""
+        phi = reg.phi
+        home = None if phi is None else phi.reg.spill
+        if home is None or len(home.owners) > _MOST_OWNERS:
+            return None
+        for owner in home.owners:
+            if (owner.block == self.block or owner.entered == self.block) and owner.last >= self.position:
+                return None
+            if owner.block > self.block and reg in self.function.blocks[owner.block].live_in:
+                return None
+        return home
 
 
 def spill(code: int, home: Spill | None) -> Inst:
