@@ -76,6 +76,25 @@ def test_independent_instructions_fill_hazard_slots():
     assert reordered("gfx942", ";".join(lines)) == [lines[0], lines[2], lines[3], lines[1]]
 
 
+def test_an_earlier_instruction_sinks_into_a_hazard_slot():
+    lines = ["s_nop 0", "v_mov_b32_e32 v1, 0", "s_mov_b32 m0, s4", "buffer_load_dword v1, s[0:3], 0 offen lds"]
+    assert reordered("gfx950", ";".join(lines)) == [lines[0], lines[2], lines[1], lines[3]]
+
+
+def test_scalar_temporaries_leave_registers_that_the_vector_alu_reads():
+    text = "v_mov_b32 v0, s1; s_abs_i32 s0, s2; s_min_u32 s0, s0, s3; s_xor_b32 s0, s0, s3; v_mov_b32 v1, s0"
+    function = parse_function("gfx1201", text)
+    function.sgprs, function.context.max_sgprs = 4, 106
+    assert lines_of(run_passes(function, "scalar-temporaries scalar-hazards"))[1:] == [
+        "s_abs_i32 s4, s2",
+        "s_min_u32 s4, s4, s3",
+        "s_xor_b32 s0, s4, s3",
+        "s_wait_alu depctr_sa_sdst(0)",
+        "v_mov_b32_e32 v1, s0",
+    ]
+    assert function.sgprs == 5
+
+
 def test_pairs_form_across_other_instructions_and_bank_conflicts():
     assert reordered("gfx1100", "v_add_f32 v0, v4, v5; v_xor_b32 v2, v6, v7; v_sub_f32 v1, v8, v9") == [
         "v_dual_add_f32 v0, v4, v5 :: v_dual_subrev_f32 v1, v9, v8",
@@ -97,7 +116,7 @@ def final_values(function):
         sources += [values.get(code, 0) for code, read in implied.items() if read]
         return hash((name, values.get(EXEC, 0) if name[0] != "s" else 0, *sources))
 
-    for inst in function.blocks[0].insts:
+    for inst in [inst for inst in function.blocks[0].insts if inst.op.name != "s_nop"]:
         for half, value in [(half, result(half)) for half in (inst, inst.pair) if half]:
             values["lds" if half.dst < 0 else half.dst] = value
             if half.op.flags & WRITES_SCC:
@@ -127,7 +146,8 @@ def test_reordering_keeps_every_value(processor, seed):
     if processor != "gfx942":
         text = text.replace("ds_read", "ds_load").replace("ds_write", "ds_store")
     text = "".join(f"{letter.lower()}{rng.randrange(8 + 8 * seed)}" if letter in "VS" else letter for letter in text)
-    before, after = parse_function(processor, text), run_passes(parse_function(processor, text), "reorder")
+    before = parse_function(processor, text)
+    after = run_passes(parse_function(processor, text), "reorder wait-states")
     assert lines_of(after) != lines_of(before)
     assert final_values(after) == final_values(before)
 

@@ -9,7 +9,7 @@ from mypy_extensions import i64
 from wavec.codegen.finish.counters import LOAD
 from wavec.codegen.finish.pending import Pending
 from wavec.codegen.finish.registers import REGISTER_CODES
-from wavec.codegen.machine import Access, Inst
+from wavec.codegen.machine import LDS_MEMORY, Access, Inst
 
 _UNKNOWN: Final = REGISTER_CODES  # a load that may write any LDS
 _REGIONS: Final = _UNKNOWN + 1  # loads by their alias facts
@@ -41,7 +41,10 @@ class LdsLoads:
                 return _REGIONS + index
         if len(self.regions) == _MOST_REGIONS:
             return _UNKNOWN
-        self.regions.append(access)
+        # The other facts are about the memory that is read.
+        written = Access(LDS_MEMORY)
+        written.root, written.alias_scopes, written.noalias = access.root, access.alias_scopes, access.noalias
+        self.regions.append(written)
         return _REGIONS + len(self.regions) - 1
 
     def newest(self) -> i64:

@@ -16,6 +16,7 @@ from wavec.codegen.finish.release_vgprs import release_vgprs
 from wavec.codegen.finish.reorder import reorder
 from wavec.codegen.finish.roles import describe_function
 from wavec.codegen.finish.scalar_hazards import avoid_scalar_hazards
+from wavec.codegen.finish.scalar_temporaries import move_scalar_temporaries
 from wavec.codegen.finish.shrink import shrink
 from wavec.codegen.finish.wait_states import insert_wait_states
 from wavec.codegen.finish.waits import insert_waits
@@ -27,6 +28,8 @@ FINISH_PASSES: Final[list[tuple[str, Callable[[MachineFunction], None]]]] = [
     ("describe", describe_function),
     # The mask is easiest to follow before anything is inserted or moved.
     ("exec-compares", form_exec_compares),
+    # The spare registers also free the instructions to move.
+    ("scalar-temporaries", move_scalar_temporaries),
     # These two ask for waits, and add instructions that may need some.
     ("memory-model", apply_memory_model),
     ("errata", work_around_errata),

@@ -16,7 +16,7 @@ from wavec.codegen.finish.replay import ReplayedRun
 from wavec.codegen.finish.roles import describe, reads_any
 from wavec.codegen.finish.shrink import commute
 from wavec.codegen.finish.timing import Timing
-from wavec.codegen.finish.wait_states import wait_states
+from wavec.codegen.finish.wait_state_rules import wait_states
 from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
 from wavec.isa.encoder import can_pair
 from wavec.isa.instruction import EXEC, FLAT_SCRATCH, VGPR0
@@ -25,7 +25,6 @@ _WINDOW: Final = 32
 _SELF: Final = 1 << _WINDOW - 1  # in a set of instructions relative to one; the earlier ones are the lower bits
 _PAIRING_DELAY: Final = 4  # cycles that an instruction may wait for its partner
 
-_PINNED: Final = r.CONTROL | r.WAIT | r.LEAVES | r.PC_RELATIVE | r.SETREG | r.GETREG | r.MESSAGE | r.TIMED
 _MEMORY_ORDER: Final = REGISTER_CODES  # a register that every memory instruction writes
 _UNKNOWN: Final = -1
 
@@ -173,7 +172,9 @@ class _Reorderer:
                 self.store_data = inst.reads
                 self.store_clock = self.clock + 3
             elif role & r.SALU:
-                latency = -4  # readers allow for a vector ALU's write to an SGPR; this needs none of that
+                latency = (
+                    -3 if role & r.SALU_WRITES_M0 else -4
+                )  # readers allow for a vector ALU's write to an SGPR; this needs none of that
             elif self.late_scalars and role & (r.PARTIAL_DST | r.DOT):
                 latency = max(latency, 2 if role & r.PARTIAL_DST else 4)
         ranges = inst.writes
@@ -250,7 +251,7 @@ class _Reorderer:
 
 
 def _is_movable(inst: Inst) -> bool:
-    return inst.role & (r.VALU | r.SALU | r.MEMORY) != 0 and not inst.role & _PINNED and inst.pair is None
+    return inst.role & (r.VALU | r.SALU | r.MEMORY) != 0 and not inst.role & r.PINNED and inst.pair is None
 
 
 def reorder(function: MachineFunction) -> None:

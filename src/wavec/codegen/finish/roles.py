@@ -76,6 +76,7 @@ _CLASSIFIED: Final = 1 << 53
 VECTOR_MEMORY: Final = VMEM | LDS
 MEMORY: Final = VMEM | LDS | SMEM
 LEAVES: Final = CALL | RETURN
+PINNED: Final = CONTROL | WAIT | LEAVES | PC_RELATIVE | SETREG | GETREG | MESSAGE | TIMED
 
 # Roles by the start of the opcode's name. Every row that matches applies.
 _BY_PREFIX: Final[list[tuple[str, int]]] = [

@@ -1,4 +1,4 @@
-"""Hazards that time cures: "Manually Inserted Wait States" in the GCN and CDNA manuals. The remedy is s_nop."""
+"""Provides the wait states that the rules ask for: with an earlier instruction that can run later, or with s_nop."""
 
 from __future__ import annotations
 
@@ -8,174 +8,41 @@ from mypy_extensions import i64
 
 from wavec.codegen.finish import roles as r
 from wavec.codegen.finish.lookback import STOP, Lookback
-from wavec.codegen.finish.matrix_hazards import MOST_MATRIX_STATES, MatrixHazards, after_dot
-from wavec.codegen.finish.registers import covers, overlap, scalars, vectors
+from wavec.codegen.finish.matrix_hazards import MOST_MATRIX_STATES
+from wavec.codegen.finish.registers import overlap
 from wavec.codegen.finish.replay import ReplayedRun
 from wavec.codegen.finish.roles import make, reads_any
-from wavec.codegen.machine import Inst, MachineFunction
-from wavec.isa.instruction import NONE
-from wavec.isa.operands import slot_size
-from wavec.target.machine import Target
+from wavec.codegen.finish.wait_state_rules import wait_states
+from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
+from wavec.isa.instruction import FLAT_SCRATCH
 
-# How the second instruction must depend on the first.
-_ALWAYS: Final = 0
-_READS_SCALAR: Final = 1
-_READS_VECTOR: Final = 2
-_TOUCHES_VECTOR: Final = 3
-_SELECTS_LANE: Final = 4
-_WRITES_DATA: Final = 5  # an SGPR offset delays the store by one state
-_READS_OUTSIDE_TRANS: Final = 6
-_AFTER_MFMA: Final = 7
-_AFTER_DOT: Final = 8
-
-_VECTOR: Final = r.VALU | r.VECTOR_MEMORY
-_LANE: Final = r.READS_LANE | r.SELECTS_LANE
+_SINK_REACH: Final = 6
+_LONGEST_FILLED: Final = 2
+_IMPASSABLE: Final = r.PINNED & ~(r.WAIT | r.CONTROL) | r.NOP | r.BARRIER | r.JUMP | r.INDEXED | r.WRITES_EXEC
 
 
-class _Rule:
-    def __init__(self, name: str, first: i64, second: i64, dependence: i64, states: i64) -> None:
-        self.name = name
-        self.first = first
-        self.second = second
-        self.dependence = dependence
-        self.states = states
+def _can_swap(one: Inst, other: Inst) -> bool:
+    if other.role & _IMPASSABLE or other.role & (r.CONTROL | r.WAIT) == r.CONTROL:
+        return False
+    return not (reads_any(other, one.writes) or overlap(other.writes, one.reads) or overlap(other.writes, one.writes))
 
 
-def _rules(target: Target) -> list[_Rule]:
-    generation = target.generation
-    if target.has("no-data-dep-hazard"):
-        return [_Rule("float atomic, mode", r.FLOAT_ATOMIC, r.DENORM_MODE, _ALWAYS, 3)] if generation == 10 else []
-    rules = [
-        _Rule("SGPR to memory", r.VALU_WRITES_SCALAR, r.VMEM, _READS_SCALAR, 5),
-        _Rule("EXEC to memory or DPP", r.VALU_WRITES_EXEC, r.VMEM | r.DPP, _ALWAYS, 5),
-        _Rule("VGPR to DPP", _VECTOR, r.DPP, _TOUCHES_VECTOR, 2),
-        _Rule("VCC to div_fmas", r.VALU_WRITES_VCC, r.DIV_FMAS, _ALWAYS, 4),
-        _Rule("lane select", r.VALU_WRITES_SCALAR, r.SELECTS_LANE, _SELECTS_LANE, 4),
-        _Rule("hardware register", r.SETREG, r.SETREG | r.GETREG, _ALWAYS, 2),
-        _Rule("M0", r.SALU_WRITES_M0, r.READS_M0_EARLY, _ALWAYS, 1),
-    ]
-    if generation == 6:
-        rules.append(_Rule("SGPR to scalar load", r.VALU_WRITES_SCALAR, r.SMEM, _READS_SCALAR, 4))
-        rules.append(_Rule("descriptor to scalar load", r.SALU, r.SCALAR_BUFFER, _READS_SCALAR, 4))
-    elif not target.has("gfx940-insts"):
-        rules.append(_Rule("store data", r.WIDE_STORE, r.VALU, _WRITES_DATA, 1))
-    else:
-        rules += [
-            _Rule("store data", r.WIDE_STORE, r.VALU, _WRITES_DATA, 2),
-            _Rule("trans forwarding", r.TRANS, r.VALU, _READS_OUTSIDE_TRANS, 1),
-            _Rule("dst_sel forwarding", r.PARTIAL_DST, r.VALU, _TOUCHES_VECTOR, 1),
-            _Rule("SGPR to VALU", r.VALU_WRITES_SCALAR, r.VALU, _READS_SCALAR, 2),
-            _Rule("EXEC to lane access", r.VALU_WRITES_EXEC, _LANE | r.PERMLANE, _ALWAYS, 4),
-            _Rule("VGPR to readlane", r.VALU, r.READS_LANE, _READS_VECTOR, 1),
-            _Rule("VGPR to permlane", r.VALU, r.PERMLANE, _READS_VECTOR, 2),
-        ]
-    if target.has("mai-insts"):
-        rules += [
-            _Rule("MFMA", r.MFMA, _VECTOR | r.INDEXED, _AFTER_MFMA, MOST_MATRIX_STATES),
-            _Rule("VGPR to MFMA", r.PLAIN_VALU, r.MFMA, _READS_VECTOR, 2),
-            _Rule("EXEC to MFMA", r.VALU_WRITES_EXEC, r.MFMA | r.ACC_WRITE, _ALWAYS, 4),
-        ]
-    if target.has("gfx90a-insts"):
-        rules += [
-            _Rule("dot", r.DOT, _VECTOR, _AFTER_DOT, 3),
-            _Rule("f64 MFMA to FMA", r.DOUBLE_MFMA, r.DOUBLE_FMA, _ALWAYS, 2),
-        ]
-        if not target.has("gfx940-insts"):
-            rules.append(_Rule("f64 MFMA to memory", r.DOUBLE_MFMA, r.VECTOR_MEMORY, _ALWAYS, 2))
-    elif target.has("mai-insts"):
-        rules += [
-            _Rule("VGPR to AGPR", r.VALU, r.ACC_WRITE, _READS_VECTOR, 2),
-            _Rule("AGPR write", r.ACC_WRITE, r.MFMA | r.ACC_READ, _READS_VECTOR, 3),
-            _Rule("AGPR move to memory", r.ACC_READ | r.ACC_WRITE, r.VECTOR_MEMORY, _ALWAYS, 2),
-        ]
-    return rules
+class _Padder(Lookback):
+    """The state of a walk is the number of wait states passed."""
 
-
-class Exposure:
-    """The rules under which one role comes second."""
-
-    def __init__(self, rules: list[_Rule], role: i64) -> None:
-        self.rules = [rule for rule in rules if rule.second & role or role & r.LEAVES]
-        self.firsts: i64 = 0
-        self.reach: i64 = 0  # without the rule for MFMA
-        for rule in self.rules:
-            self.firsts |= rule.first
-            if rule.dependence != _AFTER_MFMA:
-                self.reach = max(self.reach, rule.states)
-
-
-class WaitStates:
-    """One target's rules."""
-
-    def __init__(self, target: Target) -> None:
-        self.rules = _rules(target)
-        self.matrix = MatrixHazards(target)
-        self.exposures: dict[int, Exposure] = {}
-        self.seconds: i64 = r.LEAVES
-        for rule in self.rules:
-            self.seconds |= rule.second
-
-    def exposure(self, role: i64) -> Exposure:
-        key = role & self.seconds
-        exposure = self.exposures.get(key)
-        if exposure is None:
-            exposure = self.exposures[key] = Exposure(self.rules, key)
-        return exposure
-
-    def between(self, first: Inst, second: Inst, exposure: Exposure) -> i64:
-        """The wait states that must lie between the two."""
-        needed: i64 = 0
-        for rule in exposure.rules:
-            if rule.first & first.role and rule.states > needed:
-                needed = max(needed, self._under(rule, first, second))
-        return needed
-
-    def _under(self, rule: _Rule, first: Inst, second: Inst) -> i64:
-        dependence = rule.dependence
-        if dependence == _AFTER_MFMA:
-            return self.matrix.after_mfma(first, second)
-        if second.role & r.LEAVES:
-            # Anything may follow, but only after this instruction and a wait or another scalar one.
-            return rule.states - 2
-        if dependence == _AFTER_DOT:
-            return after_dot(first, second)
-        if dependence == _WRITES_DATA:
-            if not covers(second.writes, first.src1, first.src1 + slot_size(first, 1)):
-                return 0
-            return rule.states - 1 if NONE < first.src3 < 128 else rule.states
-        if dependence == _ALWAYS:
-            found = True
-        elif dependence == _READS_SCALAR:
-            found = reads_any(second, scalars(first.writes))
-        elif dependence == _SELECTS_LANE:
-            found = covers(first.writes, second.src1, second.src1 + 1)
-        else:
-            written = vectors(first.writes)
-            found = reads_any(second, written)
-            if dependence == _TOUCHES_VECTOR:
-                found = found or overlap(second.writes, written)
-            elif dependence == _READS_OUTSIDE_TRANS:
-                found = found and not second.role & r.TRANS
-        return rule.states if found else 0
-
-
-_tables: Final[dict[Target, WaitStates]] = {}
-
-
-def wait_states(target: Target) -> WaitStates:
-    table = _tables.get(target)
-    if table is None:
-        table = _tables[target] = WaitStates(target)
-    return table
-
-
-class _Shortfall(Lookback):
-    """The state is the number of wait states passed."""
-
-    def __init__(self, table: WaitStates, second: Inst) -> None:
-        self.table = table
-        self.second = second
-        self.exposure = table.exposure(second.role)
+    def __init__(self, function: MachineFunction) -> None:
+        target = function.context.target
+        self.isa = function.context.isa
+        self.table = wait_states(target)
+        self.replayed = ReplayedRun(target)
+        self.longest_nop: i64 = 16 if target.generation >= 9 else 8
+        self.has_mfma = function.roles & r.MFMA != 0
+        # From gfx10 on, other hazards' remedies count on the order as it is.
+        optimise = function.context.options.opt_level > 0
+        self.may_move = optimise and target.generation < 10 and not function.roles & r.INDEXED
+        self.last_mfma: i64 = 0
+        self.second = make(self.isa, "s_nop")
+        self.exposure = self.table.exposure(0)
         self.reach: i64 = 0
         self.missing: i64 = 0
 
@@ -185,37 +52,60 @@ class _Shortfall(Lookback):
         state += (earlier.offset & 15) + 1 if earlier.role & r.NOP else 1
         return state if state < self.reach else STOP
 
+    def _missing_before(self, block: MachineBlock, out: list[Inst], inst: Inst) -> i64:
+        if not inst.role & self.table.seconds:
+            return 0
+        self.second = inst
+        self.exposure = self.table.exposure(inst.role)
+        near_mfma = len(out) - self.last_mfma < MOST_MATRIX_STATES
+        self.reach = MOST_MATRIX_STATES if near_mfma else self.exposure.reach
+        self.missing = 0
+        return self.missing if self.walk(block, out) else self.reach
+
+    def _sink_one(self, block: MachineBlock, out: list[Inst], inst: Inst, missing: i64) -> bool:
+        """Moves an ALU instruction to the end of `out`, if `inst` then lacks fewer states and no other lacks any."""
+        for at in range(len(out) - 2, max(len(out) - _SINK_REACH, 0), -1):
+            mover = out[at]
+            if not mover.role & (r.PLAIN_VALU | r.SALU) or mover.role & (_IMPASSABLE | r.SALU_WRITES_M0):
+                continue
+            joins_runs = out[at - 1].role & out[at + 1].role & self.replayed.units != 0
+            passed = out[at + 1 :]
+            if joins_runs or mover.dst >= FLAT_SCRATCH or not all(_can_swap(mover, other) for other in passed):
+                continue
+            del out[at:]
+            sound = True
+            for other in [*passed, mover]:
+                sound = sound and not self._missing_before(block, out, other)
+                out.append(other)
+            if sound and self._missing_before(block, out, inst) < missing:
+                self.replayed.close()
+                return True
+            out[at:] = [mover, *passed]
+        return False
+
+    def run(self, block: MachineBlock) -> None:
+        out: list[Inst] = []
+        self.last_mfma = 0 if self.has_mfma else -MOST_MATRIX_STATES
+        for inst in block.insts:
+            missing = self._missing_before(block, out, inst)
+            if not missing and self.replayed.must_end_before(inst):
+                missing = 1
+            while self.may_move and 0 < missing <= _LONGEST_FILLED and self._sink_one(block, out, inst, missing):
+                missing = self._missing_before(block, out, inst)
+            while missing > 0:
+                out.append(make(self.isa, "s_nop", min(missing, self.longest_nop) - 1))
+                missing -= self.longest_nop
+                self.replayed.close()
+            out.append(inst)
+            self.replayed.add(inst)
+            if inst.role & r.MFMA:
+                self.last_mfma = len(out)
+        block.insts = out
+
 
 def insert_wait_states(function: MachineFunction) -> None:
     target = function.context.target
-    table = wait_states(target)
-    run = ReplayedRun(target)
-    if not run.units and not function.roles & table.seconds & ~r.LEAVES:
-        return
-    isa = function.context.isa
-    longest_nop = 16 if target.generation >= 9 else 8
-    has_mfma = function.roles & r.MFMA != 0
-    search = _Shortfall(table, make(isa, "s_nop"))
-    for block in function.blocks:
-        out: list[Inst] = []
-        last_mfma: i64 = 0 if has_mfma else -MOST_MATRIX_STATES
-        for inst in block.insts:
-            missing: i64 = 0
-            if inst.role & table.seconds:
-                search.second = inst
-                search.exposure = table.exposure(inst.role)
-                near_mfma = len(out) - last_mfma < MOST_MATRIX_STATES
-                search.reach = MOST_MATRIX_STATES if near_mfma else search.exposure.reach
-                search.missing = 0
-                missing = search.missing if search.walk(block, out) else search.reach
-            if not missing and run.must_end_before(inst):
-                missing = 1
-            while missing > 0:
-                out.append(make(isa, "s_nop", min(missing, longest_nop) - 1))
-                missing -= longest_nop
-                run.close()
-            out.append(inst)
-            run.add(inst)
-            if inst.role & r.MFMA:
-                last_mfma = len(out)
-        block.insts = out
+    if target.has("xnack") or function.roles & wait_states(target).seconds & ~r.LEAVES:
+        padder = _Padder(function)
+        for block in function.blocks:
+            padder.run(block)
