@@ -5,8 +5,9 @@ from __future__ import annotations
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.graph import any_vector
 from wavec.codegen.graph.nodes import CONST, SIGN, WORD, Node, is_pair, is_sign_of, leading_zeros, trailing_zeros
-from wavec.codegen.graph.words import Words, swapped_predicate
+from wavec.codegen.graph.words import Words
 from wavec.ir import ops
+from wavec.ir.predicates import swapped_predicate
 
 
 def is_constant(words: list[Node]) -> bool:

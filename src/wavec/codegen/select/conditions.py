@@ -7,11 +7,11 @@ from typing import Final
 from wavec.codegen import machine as m
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import CONST, WORD, Node
-from wavec.codegen.graph.words import inverse_predicate, swapped_predicate
 from wavec.codegen.machine import Reg, literal
 from wavec.codegen.select.operands import vector_instruction
 from wavec.codegen.select.selector import Selector
 from wavec.ir import ops
+from wavec.ir.predicates import inverse_predicate, swapped_predicate
 
 _RELATIONS: Final = "eq_u ne_u gt_u ge_u lt_u le_u gt_i ge_i lt_i le_i".split()
 _VECTOR_32: Final = [f"v_cmp_{relation}32" for relation in _RELATIONS]
