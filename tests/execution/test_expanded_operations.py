@@ -6,7 +6,9 @@ import random
 
 import numpy as np
 import pytest
-from harness import MACHINES, THREADS, kernel, on_each_machine, per_thread, random_words, run
+from harness import MACHINES, THREADS, build, kernel, on_each_machine, per_thread, random_words, run
+
+import wavec
 
 INTEGER_OPERATIONS = {
     "xchg": lambda old, value: value,
@@ -81,6 +83,14 @@ def test_flat_atomic_that_may_hit_scratch(machine):
     cells = np.ones(THREADS, np.uint64)
     run(kernel("ptr %cells", body), machine, [cells])
     assert cells.tolist() == [7, 2005] * (THREADS // 2)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"), [("i32 1 monotonic, align 2", "needs 'align 4'"), ("i128 1 monotonic", "on 16 bytes")]
+)
+def test_impossible_atomic_is_refused(value, message):
+    with pytest.raises(wavec.Error, match=message):
+        build(kernel("ptr addrspace(1) %p", f"atomicrmw add ptr addrspace(1) %p, {value}"), MACHINES[0])
 
 
 def wide_numbers(seed, signed):

@@ -187,3 +187,26 @@ done:
         return a
 
     check(MACHINES[1], body, reference)
+
+
+@on_each_machine
+def test_buffer_fat_pointer(machine):
+    body = f"""
+  %buffer = call ptr addrspace(7) @llvm.amdgcn.make.buffer.rsrc.p7.p1(
+      ptr addrspace(1) %a.all, i16 0, i64 {4 * THREADS}, i32 {0x27000 if machine[0] == "gfx942" else 0x31027000})
+  %own = getelementptr i32, ptr addrspace(7) %buffer, i32 %tid
+  br label %loop
+loop:
+  %byte.at = phi ptr addrspace(7) [ %own, %entry ], [ %next, %loop ]
+  %old = atomicrmw xchg ptr addrspace(7) %byte.at, i8 7 monotonic
+  %next = getelementptr i8, ptr addrspace(7) %byte.at, i32 1
+  %end = getelementptr i8, ptr addrspace(7) %own, i32 2
+  %more = icmp ne ptr addrspace(7) %next, %end
+  br i1 %more, label %loop, label %done
+done:
+  %before = atomicrmw add ptr addrspace(7) %own, i32 %b seq_cst
+  %outside = getelementptr i32, ptr addrspace(7) %own, i32 {THREADS}
+  %odd = trunc i32 %b to i1
+  %either = select i1 %odd, ptr addrspace(7) %own, ptr addrspace(7) %outside
+  %r = load i32, ptr addrspace(7) %either"""
+    check(machine, body, lambda a, b: (a & 0xFFFF0000 | 0x707) + b if b & 1 else 0)

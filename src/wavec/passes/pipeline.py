@@ -67,7 +67,7 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
     unoptimised = needs & _WAS_INLINED_INTO != 0
     if needs & scan.HAS_ALLOCAS:  # an optimiser leaves none that can be promoted, nor flat pointers to the rest
         unoptimised = promote_allocas(function) or unoptimised or needs & scan.HAS_FLAT_ACCESSES != 0
-        place_allocas(function, module)
+        place_allocas(function)
     if needs & scan.HAS_FLAT_ACCESSES:  # after promotion, which frees the pointers held in allocas
         infer_address_spaces(function)
     if needs & (scan.HAS_ALLOCAS | scan.HAS_FLAT_ACCESSES):  # both can make branch conditions constant

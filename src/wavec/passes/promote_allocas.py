@@ -6,6 +6,7 @@ variable. A small one with run-time indices becomes one vector variable.
 
 from __future__ import annotations
 
+from math import gcd
 from typing import Final
 
 from wavec.analysis.addresses import gep_offset, is_aggregate, members
@@ -15,7 +16,7 @@ from wavec.ir.cfg import Dominators, successor_lists
 from wavec.ir.types import I8, I32, Type, integer_type, vector_type
 from wavec.ir.values import Constant, Function, Instruction, Value
 from wavec.passes.expansion import operand, resize
-from wavec.passes.reinterpret import extract_bytes, greatest_common_divisor, insert_bytes, reinterpret
+from wavec.passes.reinterpret import extract_bytes, insert_bytes, reinterpret
 from wavec.passes.ssa import Renamer, Variable
 
 # Indexing a vector at run time costs instructions for each element.
@@ -136,7 +137,7 @@ class _Promotion(Renamer):
             slot = address.slot
             for _, stride in address.scaled:
                 slot.indexed = True
-                slot.unit = greatest_common_divisor(slot.unit, stride)
+                slot.unit = gcd(slot.unit, stride)
             type = instruction.type if op == ops.LOAD else instruction.operands[0].type
             outside = address.offset < 0 or address.offset + type.store_size > slot.size
             if type.store_size > _MAX_AGGREGATE_BYTES or (outside and not address.scaled):
@@ -250,7 +251,7 @@ def _plain_bytes(size: int) -> Type:
 def _make_vector(slot: _Slot) -> None:
     unit = slot.unit
     for access in slot.accesses:
-        unit = greatest_common_divisor(greatest_common_divisor(unit, access.offset), access.type.store_size)
+        unit = gcd(unit, access.offset, access.type.store_size)
     unit = slot.unit = min(unit & -unit, 8)
     if not 0 < slot.size <= min(MAX_INDEXED_BYTES, MAX_INDEXED_ELEMENTS * unit):
         slot.stays = True

@@ -93,7 +93,7 @@ FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]
     "loop-rotate": _rotate,
     "loop-unroll": _unroll,
     "redundant-loads": lambda function, _, __: remove_redundant_loads(_normalised(function)),
-    "place-allocas": lambda function, module, _: place_allocas(_normalised(function), module),
+    "place-allocas": lambda function, _, __: place_allocas(_normalised(function)),
     "infer-address-spaces": lambda function, _, __: infer_address_spaces(_normalised(function)),
     "atomic-expand": lambda function, module, options: expand_atomics(function, module, options.target),
     "amdgpu-atomic-optimizer": run_atomic_optimizer,

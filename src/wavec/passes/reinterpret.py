@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import gcd
+
 from wavec.ir import ops, types
 from wavec.ir.builder import Builder, with_element
 from wavec.ir.types import Type, integer_type, vector_type
@@ -29,15 +31,9 @@ def _integer_shape(type: Type) -> Type:
     return with_element(type, integer_type(type.element.bits))
 
 
-def greatest_common_divisor(a: int, b: int) -> int:
-    while b:
-        a, b = b, a % b
-    return abs(a)
-
-
 def _grid(whole: Type, offset: int, size: int) -> Type:
     """A vector as large as `whole` in which the part is a run of elements."""
-    unit = greatest_common_divisor(greatest_common_divisor(whole.store_size, offset), size)
+    unit = gcd(whole.store_size, offset, size)
     element = whole.element
     if whole.kind == types.VECTOR and element.bits & 7 == 0 and unit % element.store_size == 0:
         return whole

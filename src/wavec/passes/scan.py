@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.ir import ops, types
+from wavec.ir import ops
 from wavec.ir.types import PTR
 from wavec.ir.values import Function, Instruction
 from wavec.passes.buffer_pointers import FAT_POINTER
@@ -39,11 +39,7 @@ def scan(function: Function) -> int:
             elif op == ops.CALL:
                 found |= _scan_call(instruction)
             elif op == ops.ALLOCA:
-                found |= (
-                    HAS_ALLOCAS
-                    if instruction.type.addrspace == types.PRIVATE_SPACE
-                    else HAS_ALLOCAS | HAS_FLAT_ACCESSES
-                )
+                found |= HAS_ALLOCAS
             elif op <= ops.ATOMICRMW and op != ops.FENCE:
                 pointer = instruction.operands[1 if op == ops.STORE else 0].type
                 found |= HAS_FLAT_ACCESSES if pointer is PTR else HAS_BUFFER_POINTERS if pointer is FAT_POINTER else 0

@@ -53,12 +53,32 @@ class _Simplifier:
 
     def run_once(self) -> None:
         self.changed = False
-        for block in self.function.blocks:
-            if len(block.successors()) == 2:
-                self._fold_branch(block)
         order = self._analyse()
+        if not self._fold_branches(order):  # else a loop may have been cut off, which only `_analyse` can see
+            self._join_blocks(order)
+        if self.changed:
+            self.function.blocks = [block for block in self.function.blocks if block.instructions]
+
+    def _fold_branches(self, order: list[Block]) -> bool:
+        """One walk follows a whole chain of branches that each make the next one's condition constant."""
+        folded = False
         for block in order:
+            if block.index and not self.preds[block.index]:
+                for successor in block.successors():
+                    self._remove_edge(block, successor)
+                block.instructions = []
+                continue
             self._remove_trivial_phis(block)
+            if len(block.successors()) == 2 and self._fold_branch(block):
+                folded = self.changed = True
+        return folded
+
+    def _remove_edge(self, block: Block, successor: Block) -> None:
+        for phi in phis(successor):
+            remove_entry(phi, block)
+        self._forget_pred(successor, block)
+
+    def _join_blocks(self, order: list[Block]) -> None:
         for block in order:
             while block.instructions and self._absorb_successor(block, False):
                 pass
@@ -67,10 +87,8 @@ class _Simplifier:
                 self._bypass_successors(block)
                 if self.make_selects and self._convert_to_selects(block):
                     self._absorb_successor(block, True)
-        if self.changed:
-            self.function.blocks = [block for block in self.function.blocks if block.instructions]
 
-    def _fold_branch(self, block: Block) -> None:
+    def _fold_branch(self, block: Block) -> bool:
         branch = block.instructions[-1]
         condition = resolve(branch.operands[0])
         kept = branch.targets[0]
@@ -82,13 +100,12 @@ class _Simplifier:
         elif is_dead_end(kept):
             swap = True
         else:
-            return
+            return False
         if swap:
             kept, dropped = dropped, kept
-        for phi in phis(dropped):
-            remove_entry(phi, block)
+        self._remove_edge(block, dropped)
         make_unconditional(block, kept)
-        self.changed = True
+        return True
 
     def _analyse(self) -> list[Block]:
         """Remove unreachable blocks, find predecessors and loop headers, and return the reverse postorder."""
@@ -172,9 +189,7 @@ class _Simplifier:
             self.preds[target.index].append(block)
         self._forget_pred(empty, block)
         if not self.preds[empty.index]:
-            for phi in target_phis:
-                remove_entry(phi, empty)
-            self._forget_pred(target, empty)
+            self._remove_edge(empty, target)
             empty.instructions = []
         self.changed = True
 

@@ -1,4 +1,4 @@
-"""Gives stack memory one form: private allocas, the static ones in the entry block, and no `byval`."""
+"""Gives stack memory one form: static allocas in the entry block, and no `byval`."""
 
 from __future__ import annotations
 
@@ -12,9 +12,8 @@ from wavec.passes.expansion import Expansion, operand
 from wavec.passes.promote_allocas import static_size
 
 
-def place_allocas(function: Function, module: Module) -> None:
+def place_allocas(function: Function) -> None:
     """An alloca in a loop stays there, since each trip must get new memory. The graph must be reducible."""
-    _PrivateAllocas(function, module).run()
     function.number()
     nest: LoopNest | None = None
     hoisted: list[Instruction] = []
@@ -28,16 +27,6 @@ def place_allocas(function: Function, module: Module) -> None:
                 hoisted.extend(static)
                 block.instructions = [kept for kept in block.instructions if kept not in static]
     function.blocks[0].instructions = hoisted + function.blocks[0].instructions
-
-
-class _PrivateAllocas(Expansion):
-    def expand(self, instruction: Instruction) -> bool:
-        if instruction.op != ops.ALLOCA or instruction.type.addrspace == types.PRIVATE_SPACE:
-            return False
-        private = self.alloca(instruction.source_type, instruction.align)
-        private.operands = instruction.operands
-        instruction.replacement = self.cast(ops.ADDRSPACECAST, private, instruction.type)
-        return True
 
 
 def has_byval(call: Instruction) -> bool:
