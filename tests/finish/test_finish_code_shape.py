@@ -51,6 +51,7 @@ def test_shrink(long, short):
             "s_mov_b32 s0, exec_lo; v_cmpx_gt_u32_e32 0, v0",
         ),
         ("gfx942", "v_cmp_lt_i32 vcc, 0, v0; s_and_b64 exec, exec, vcc", "v_cmpx_lt_i32_e32 vcc, 0, v0"),
+        ("gfx942", "v_cmp_lt_i32 vcc, 0, v0; s_and_b64 exec, exec, vcc; L1: flat_load_dword v0, v[0:1]", None),
         ("gfx1100", "v_cmp_lt_i32 vcc_lo, s0, v0; s_and_saveexec_b32 s0, vcc_lo", None),
         ("gfx1100", "v_cmp_lt_i32 vcc_lo, 0, v0; v_mov_b32 v0, 0; s_and_b32 exec_lo, exec_lo, vcc_lo", None),
         ("gfx1100", "v_cmp_class_f32 vcc_lo, 0, v0; s_and_not1_b32 exec_lo, exec_lo, vcc_lo", None),

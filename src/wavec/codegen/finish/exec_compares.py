@@ -13,6 +13,7 @@ from wavec.isa.instruction import EXEC, LONG, NONE, VOPC
 
 _REACH: Final = 16
 _MOST_SWEEPS: Final = 6
+_EXEC_STATES: Final = 5
 
 # By opcode without its width: whether it takes the mask inverted.
 _APPLIES_MASK: Final = {"s_and": False, "s_andn2": True, "s_and_saveexec": False, "s_andn1_saveexec": True}
@@ -83,6 +84,14 @@ def _compare_for(insts: list[Inst], position: int, mask: int) -> int:
     return -1
 
 
+def _needs_exec_soon(block: MachineBlock, position: int) -> bool:
+    """Before gfx10, some instructions must keep their distance from a vector write to EXEC."""
+    following = block.insts[position + 1 : position + 1 + _EXEC_STATES]
+    for succ in block.succs:
+        following += succ.insts[: max(0, _EXEC_STATES + position + 1 - len(block.insts))]
+    return any(inst.role & (r.VMEM | r.DPP | r.MFMA | r.READS_LANE | r.SELECTS_LANE) for inst in following)
+
+
 class _Folder:
     def __init__(self, function: MachineFunction) -> None:
         target = function.context.target
@@ -111,7 +120,7 @@ class _Folder:
         if inverted is None or (not self.folds_saves if saves else user.src0 != EXEC or user.dst != EXEC):
             return
         at = _compare_for(insts, position, user.src0 if saves else user.src1)
-        if at < 0:
+        if at < 0 or (self.isa.generation < 10 and _needs_exec_soon(block, position)):
             return
         compare = insts[at]
         op = self.isa.find(_exec_form(compare.op.name, inverted))
