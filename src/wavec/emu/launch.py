@@ -48,7 +48,7 @@ def emulate(
     if not isinstance(args, list | tuple):
         raise LaunchError(f"args must be a list with an item for each argument, not a {type(args).__name__}")
     program = _program(bytes(hsaco), kernel)
-    dispatch = Dispatch(program, _triple("grid", grid, 0), _triple("block", block, 1), args, _count("lds", lds, 0))
+    dispatch = Dispatch(program, extent("grid", grid, 0), extent("block", block, 1), args, _count("lds", lds, 0))
     with np.errstate(all="ignore"):
         instructions = scheduler.run(dispatch, min(_count("max_steps", max_steps, 1), scheduler.NEVER), progress)
     return Run(instructions, dispatch.memory.atomics)
@@ -66,8 +66,8 @@ def _count(name: str, value: object, least: int) -> int:
     return int(value)
 
 
-def _triple(name: str, extent: Extent, least: int) -> Triple:
-    sizes = list(extent) if isinstance(extent, Sequence) else [extent]
+def extent(name: str, given: Extent, least: int) -> Triple:
+    sizes = list(given) if isinstance(given, Sequence) else [given]
     if not 1 <= len(sizes) <= 3:
         raise LaunchError(f"{name} has one to three dimensions, not {len(sizes)}")
     x, y, z = (_count(name, size, least) for size in [*sizes, 1, 1][:3])

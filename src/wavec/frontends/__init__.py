@@ -1,0 +1,1 @@
+"""The glue behind `wavec.triton` and `wavec.tinygrad`."""
