@@ -272,6 +272,7 @@ class MachineFunction:
         self.sgpr_spills = 0
         self.has_calls = False
         self.has_whole_wave = False
+        self.has_matrices = False
         self.register_count = 0  # of SSA values
 
     def new_reg(self, bank: int) -> Reg:

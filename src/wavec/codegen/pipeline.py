@@ -10,6 +10,7 @@ from wavec.codegen.context import FunctionContext
 from wavec.codegen.exec_masks import lower_exec_masks
 from wavec.codegen.finish.pipeline import FINISH_PASSES
 from wavec.codegen.frame import Frame
+from wavec.codegen.graph.sink import sink
 from wavec.codegen.graph.uses import count_uses, mark_whole_wave
 from wavec.codegen.graph.vectorize import vectorize
 from wavec.codegen.layout import lay_out
@@ -51,6 +52,8 @@ def compile_function(context: FunctionContext) -> MachineFunction:
         count_uses(graph)
         if graph.has_whole_wave:
             mark_whole_wave(graph)
+        if len(graph.blocks) > 1 and context.options.opt_level > 0:
+            sink(graph)
         function = select_function(graph)
         _after("select", function)
         frame = Frame(function, held_back)

@@ -1,34 +1,35 @@
 """Reorders a block for fewer live VGPRs, where it needs more than the best occupancy allows.
 
-It schedules from the bottom up, so that a value is made as late as it can be. While there is room it keeps the
-original order, which is usually the one that the author meant.
+The rule is to finish what has been started. Whatever frees registers goes first. When nothing does, the next goal
+is the user of a live value that needs the least new work, and only what that goal lacks is computed.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from wavec.codegen.dependences import Unit, build_units, is_boundary
-from wavec.codegen.liveness import LIVE_OUT, mark_last_uses, pressures
+from wavec.codegen.dependences import Unit, build_units, count_block_uses, growth, is_boundary
+from wavec.codegen.liveness import pressures
 from wavec.codegen.machine import VGPR, Inst, MachineBlock
+from wavec.isa.instruction import LOADS, STORES
 
-_MOST_CANDIDATES: Final = 48
+_MOST_GOALS: Final = 48  # that are compared, the earliest in the original order
+_LARGEST_COST: Final = 96  # of a goal; beyond it the original order decides
 
 
-def reduce_pressure(block: MachineBlock, counts: list[int], enough: int) -> list[int]:
+def reduce_pressure(block: MachineBlock, counts: list[int]) -> list[int]:
     """Returns the pressures of the order that it leaves."""
     original = block.insts
-    mark_last_uses(block, 0)
-    backwards: list[Inst] = []
-    end = len(original)
-    for start in range(end - 1, -2, -1):
-        if start < 0 or is_boundary(original[start]):
-            _reorder(build_units(original, start + 1, end), backwards)
-            if start >= 0:
-                _place(original[start], backwards)
-            end = start
-    backwards.reverse()
-    block.insts = backwards
+    count_block_uses(block)
+    out: list[Inst] = []
+    start = 0
+    for end in range(len(original) + 1):
+        if end == len(original) or is_boundary(original[end]):
+            _Region(build_units(original, start, end), out).run()
+            for boundary in original[end : end + 1]:
+                _emit(boundary, out)
+            start = end + 1
+    block.insts = out
     reordered = pressures(block, VGPR)
     if max(reordered) < max(counts):
         return reordered
@@ -36,46 +37,108 @@ def reduce_pressure(block: MachineBlock, counts: list[int], enough: int) -> list
     return counts
 
 
-def _place(inst: Inst, backwards: list[Inst]) -> None:
-    backwards.append(inst)
+def _emit(inst: Inst, out: list[Inst]) -> None:
+    out.append(inst)
     for reg in inst.uses:
-        if reg.bank == VGPR:
-            reg.last = LIVE_OUT
+        reg.uses -= 1
 
 
-def _growth(unit: Unit) -> int:
-    """How many more VGPRs are alive above the unit than below it."""
-    growth = -unit.vgprs
-    for reg in unit.inst.uses:
-        growth += reg.bank == VGPR and reg.last != LIVE_OUT
-    return growth
+def _is_goal(unit: Unit) -> bool:
+    """Else it only prepares for its users: it would add to the live values."""
+    return not unit.users or (growth(unit) <= 0 and unit.inst.op.flags & LOADS == 0)
 
 
-def _reorder(units: list[Unit], backwards: list[Inst]) -> None:
-    sources: list[list[Unit]] = [[] for _ in units]
-    ready: list[Unit] = []  # in the original order
-    for unit in units:
-        unit.waiting = len(unit.users) + len(unit.followers)
-        for later in unit.users + unit.followers:
-            sources[later.index].append(unit)
-        if unit.waiting == 0:
-            ready.append(unit)
-    fresh: list[Unit] = []  # made ready by the last one placed
-    while ready:
-        best = ready[-1]
-        least = min(0, _growth(best))
-        for unit in fresh + ready[-_MOST_CANDIDATES:]:
-            growth = _growth(unit)
-            if growth < least:
-                best, least = unit, growth
-        ready.remove(best)
-        _place(best.inst, backwards)
-        fresh = [unit for unit in fresh[-_MOST_CANDIDATES:] if unit is not best]
-        for unit in sources[best.index]:
-            unit.waiting -= 1
-            if unit.waiting == 0:
-                at = len(ready)
-                while at and ready[at - 1].index > unit.index:
-                    at -= 1
-                ready.insert(at, unit)
-                fresh.append(unit)
+class _Region:
+    def __init__(self, units: list[Unit], out: list[Inst]) -> None:
+        self.units = units
+        self.out = out
+        self.sources: list[list[Unit]] = [[] for _ in units]
+        for unit in units:
+            for later in unit.users + unit.followers:
+                sources = self.sources[later.index]
+                if not sources or sources[-1] is not unit:
+                    sources.append(unit)
+        self.placed = [False] * len(units)
+        self.is_seen = [False] * len(units)
+        self.is_listed = [False] * len(units)
+        self.visited = [0] * len(units)
+        self.visits = 0
+        self.goals: list[Unit] = []  # in the original order
+
+    def run(self) -> None:
+        for unit in self.units:
+            if unit.waiting == 0 and growth(unit) < 0:
+                self._add_goal(unit)
+        for unit in self.units:
+            if not self.placed[unit.index] and _is_goal(unit) and (unit.vgprs or unit.inst.op.flags & STORES):
+                while not self.placed[unit.index]:
+                    self._reach(self._cheapest_goal() or unit)
+        for unit in self.units:
+            while not self.placed[unit.index]:
+                self._reach(self._cheapest_goal() or unit)
+
+    def _add_goal(self, unit: Unit) -> None:
+        while not self.is_seen[unit.index] and not _is_goal(unit):
+            self.is_seen[unit.index] = True
+            unit = unit.users[0]
+        if self.is_seen[unit.index]:
+            return
+        self.is_seen[unit.index] = self.is_listed[unit.index] = True
+        at = len(self.goals)
+        while at and self.goals[at - 1].index > unit.index:
+            at -= 1
+        self.goals.insert(at, unit)
+
+    def _cheapest_goal(self) -> Unit | None:
+        best: Unit | None = None
+        least = _LARGEST_COST
+        for goal in self.goals[:_MOST_GOALS]:
+            own = growth(goal)
+            cost = own + self._lacking(goal, least - own) if goal.waiting else own
+            if cost < least:
+                best, least = goal, cost
+                if cost < 0:
+                    break
+        return best
+
+    def _lacking(self, goal: Unit, enough: int) -> int:
+        """The registers that the goal's unplaced ancestors define, counted no further than `enough`."""
+        self.visits += 1
+        total = 0
+        work = [goal]
+        while work and total < enough:
+            for source in self.sources[work.pop().index]:
+                if not self.placed[source.index] and self.visited[source.index] != self.visits:
+                    self.visited[source.index] = self.visits
+                    total += max(1, source.vgprs)
+                    work.append(source)
+        return total
+
+    def _reach(self, goal: Unit) -> None:
+        work = [goal]
+        while work:
+            unit = work[-1]
+            if self.placed[unit.index]:
+                work.pop()
+            elif unit.waiting == 0:
+                self._place(work.pop())
+            else:
+                work.extend([source for source in reversed(self.sources[unit.index]) if not self.placed[source.index]])
+
+    def _place(self, first: Unit) -> None:
+        """With the users that it lets free at least as many registers as they take."""
+        work = [first]
+        while work:
+            unit = work.pop()
+            self.placed[unit.index] = True
+            if self.is_listed[unit.index]:
+                self.goals.remove(unit)
+            _emit(unit.inst, self.out)
+            for follower in unit.followers:
+                follower.waiting -= 1
+            for user in unit.users:
+                user.waiting -= 1
+                if user.waiting == 0 and growth(user) < min(1, user.vgprs):
+                    work.append(user)
+                elif unit.vgprs and not self.is_seen[user.index]:
+                    self._add_goal(user)

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.codegen.dependences import Unit, build_units, is_boundary
-from wavec.codegen.liveness import LIVE_OUT, mark_last_uses, pressures
+from wavec.codegen.dependences import Unit, build_units, count_block_uses, growth, is_boundary
+from wavec.codegen.liveness import LIVE_OUT, pressures
 from wavec.codegen.machine import SGPR, VGPR, Inst, MachineBlock, MachineFunction
 from wavec.codegen.pressure import reduce_pressure
 from wavec.isa import instruction as i
@@ -36,10 +36,11 @@ def schedule(function: MachineFunction) -> None:
     for block in function.blocks:
         own = pressures(block, VGPR)
         if max(own) > free:
-            own = reduce_pressure(block, own, free)
+            own = reduce_pressure(block, own)
         counts.append(own)
         peak = max(peak, max(own))
-    scheduler = _Scheduler(function, vgprs_in_step(function, peak) - _FRAGMENTATION)
+    margin = 3 * _FRAGMENTATION if function.has_matrices else _FRAGMENTATION
+    scheduler = _Scheduler(function, vgprs_in_step(function, peak) - margin)
     for block in function.blocks:
         if len(block.insts) > 2:
             scheduler.run(block, counts[block.index])
@@ -73,14 +74,8 @@ class _Scheduler:
         return 3 if self.masks_lag and (op.flags & i.SCALAR_DST or op.dst2_size) else 1
 
     def run(self, block: MachineBlock, counts: list[int]) -> None:
-        mark_last_uses(block, 0)
+        count_block_uses(block)
         insts = block.insts
-        for inst in insts:
-            for reg in inst.uses:
-                reg.uses = 0
-        for inst in insts:
-            for reg in inst.uses:
-                reg.uses += 1
         self.scalars = 0
         for reg in block.live_in:
             self.scalars += reg.bank == SGPR
@@ -123,7 +118,7 @@ class _Scheduler:
         while window:
             at = self._choose(window, cycle)
             unit = window.pop(at)
-            change = _change(unit) if at else 0
+            change = growth(unit) if at else 0
             if change:
                 for index in range(at):
                     window[index].pressure += change
@@ -160,14 +155,5 @@ class _Scheduler:
         return best
 
     def _fits(self, unit: Unit, peak: int) -> bool:
-        change = _change(unit)
+        change = growth(unit)
         return change <= 0 or peak + change <= self.limit
-
-
-def _change(unit: Unit) -> int:
-    """In the number of live VGPRs, if the unit were placed now."""
-    change = unit.vgprs
-    for reg in unit.inst.uses:
-        if reg.bank == VGPR and reg.uses == 1 and reg.last != LIVE_OUT:
-            change -= 1
-    return change

@@ -14,7 +14,7 @@ def resolved(node: Node) -> Node:
 
 
 def count_uses(g: Graph) -> None:
-    """Afterwards a node is alive if its `visit` is `g.visits`. A live PART counts as one use of its whole."""
+    """Afterwards a node is alive if its `visit` is `g.visits`."""
     g.visits += 1
     visit = g.visits
     work: list[Node] = []
@@ -28,7 +28,12 @@ def count_uses(g: Graph) -> None:
         if block.condition is not None:
             _use(block.condition, visit, work)
     while work:
-        args = work.pop().args
+        node = work.pop()
+        args = node.args
+        if node.op == n.PART:
+            _use(args[0], visit, work)
+            args[0].uses -= 1  # which counts the uses of the first result only
+            continue
         for index, arg in enumerate(args):
             if arg.replacement is not None:
                 arg = resolved(arg)

@@ -39,6 +39,7 @@ def assign_vgprs(function: MachineFunction, frame: Frame) -> None:
     file.soft_end = min(file.end, VGPR0 + vgprs_in_step(function, max(peaks) + held_back) - held_back)
     if function.has_calls or function.context.entry is None:
         file.soft_end = file.end
+    file.is_tight = 8 * max(peaks) > 7 * (file.soft_end - VGPR0)
     _assign(function, file, peaks)
     function.vgprs = file.top - VGPR0
     frame.used[VGPR0:] = file.used[VGPR0:]

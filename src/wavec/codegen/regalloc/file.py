@@ -31,6 +31,7 @@ class RegisterFile:
         self.first = first
         self.end = end
         self.soft_end = end  # going past it costs occupancy
+        self.is_tight = False  # the pressure comes close to `soft_end`
         self.top = first  # one more than the highest register used
         self.lowest_free = first  # or lower
         self.held: list[Reg | None] = [None] * i.AGPR0
@@ -75,6 +76,10 @@ class RegisterFile:
     def find(self, size: int, align: int, preserved: bool, unlocked: bool = False) -> int:
         """The lowest free registers, by preference ones that are promised to nothing; or NONE."""
         held = self.held
+        if size > 2 and self.is_tight and not preserved:
+            code = self._find_from_top(size, unlocked)
+            if code != NONE:
+                return code
         code = self.lowest_free
         while code < self.soft_end and held[code] is not None:
             code += 1
@@ -100,6 +105,22 @@ class RegisterFile:
                     fallback = code
             code += align
         return fallback
+
+    def _find_from_top(self, size: int, unlocked: bool) -> int:
+        """Wide tuples on a grid of their own size, away from the single values, leave the fewest useless gaps."""
+        step = 8 if size > 4 else 4
+        best = NONE
+        for code in range((self.soft_end - size) // step * step, self.first - 1, -step):
+            for at in range(code, code + size):
+                if self.held[at] is not None or self.promised[at] > self.position:
+                    break
+                if unlocked and self.locked[at] == self.position:
+                    break
+            else:
+                if step == 8 or code ^ 4 >= self.soft_end or self.held[code ^ 4] is not None:
+                    return code
+                best = code if best == NONE else best
+        return best
 
     def make_room(self, size: int, align: int, for_operand: bool) -> int:
         """Free registers: a gap, else by moving neighbours, else by growing, else by evicting."""

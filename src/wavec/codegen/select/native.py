@@ -67,6 +67,7 @@ def _as_given(s: Selector, node: Node) -> None:
     extra = len(node.args) - sum(inst.sizes)
     modified: Instruction = inst
     if op.flags & i.MATRIX:
+        s.function.has_matrices = True
         sums = node.args[inst.sizes[0] + inst.sizes[1] :][: op.dst_size]
         if all(word.uses == 1 or word.op <= n.UNDEF for word in sums) and not all(word.is_const(0) for word in sums):
             inst.tied = 2

@@ -123,7 +123,7 @@ class Selector:
         return arg.op == op and arg.uses == 1 and arg.block is self.node.block and self._same_unit(arg)
 
     def absorbs_pair(self, low: Node, high: Node, op: int) -> bool:
-        if not n.is_pair(low, high, op) or low.uses != 2 or high.uses != 1:
+        if not n.is_pair(low, high, op) or low.uses != 1 or high.uses != 1:
             return False
         return low.block is self.node.block and self._same_unit(low)
 
