@@ -133,7 +133,7 @@ class WaitStates:
         if dependence == _AFTER_MFMA:
             return self.matrix.after_mfma(first, second)
         if second.role & r.LEAVES:
-            # Anything may follow, but only after this instruction and a wait or another scalar one.
+            # Anything may follow. The jump, and the fetch after it, are taken as two states.
             return rule.states - 2
         if dependence == _AFTER_DOT:
             return after_dot(first, second)
