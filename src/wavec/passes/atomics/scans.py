@@ -40,6 +40,8 @@ class Scanner(Arithmetic):
         self.target = target
         self.crosses_rows = target.generation < 10  # later DPP stays within a row, and permlane crosses them
         self.loop_blocks: list[Block] = []
+        self._names: set[str] = set()
+        self._repeats = 0
 
     def ballot(self) -> Value:
         mask = integer_type(self.target.wave)
@@ -111,8 +113,8 @@ class Scanner(Arithmetic):
     def by_loop(self, operation: int, value: Value, with_prefix: bool) -> Scan:
         lanes = self.ballot()
         before = self.block
-        loop = Block("ComputeLoop")
-        after = Block("ComputeEnd")
+        loop = Block(self._fresh("ComputeLoop"))
+        after = Block(self._fresh("ComputeEnd"))
         self.loop_blocks += [loop, after]
         self.br(loop)
         self.enter(loop)
@@ -135,8 +137,16 @@ class Scanner(Arithmetic):
         self.enter(after)
         return Scan(total, prefix)
 
+    def _fresh(self, name: str) -> str:
+        """Repeated names are numbered in the order of their making, as LLVM's are."""
+        if name not in self._names:
+            self._names.add(name)
+            return name
+        self._repeats += 1
+        return f"{name}{self._repeats}"
+
     def _loop_phi(self, name: str, first: Value, before: Block) -> Instruction:
         """A phi that still lacks its value from the back edge."""
         phi = self.phi(first.type, [first], [before, self.block])
-        phi.name = name
+        phi.name = self._fresh(name)
         return phi
