@@ -150,7 +150,7 @@ def _run_step(step: Step, module: Module, options: PassOptions, remarks: str, so
             line += source.count(b"\n", counted, position)
             counted = position
             start = source.rfind(b"\n", 0, position) + 1
-            place = f"{name}:{line}:{len(source[start:position].decode(errors='replace')) + 1}"
+            place = f"{name}:{line}:{len(source[start:position].decode('utf-8-sig', 'replace')) + 1}"
         print(f"{place}: remark: {message}", file=sys.stderr)
 
 
