@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.codegen import machine as m
 from wavec.codegen.liveness import LIVE_OUT, mark_last_uses
-from wavec.codegen.machine import FIXED, SGPR, VGPR, Access, Inst, MachineBlock
+from wavec.codegen.machine import FIXED, SGPR, VGPR, Access, Inst, MachineBlock, Reg
 from wavec.isa import instruction as i
 
 _MOST_COMPARED: Final = 24  # accesses that a new one is checked against; older ones simply stay ahead of it
@@ -16,7 +16,7 @@ class Unit:
     def __init__(self, inst: Inst, index: int) -> None:
         self.inst = inst
         self.index = index
-        self.users: list[Unit] = []  # of its results
+        self.users = NO_UNITS  # of its results
         self.followers = NO_UNITS  # those that only must not pass it
         self.waiting = 0  # edges into it from units not yet placed
         self.vgprs = 0  # that it defines
@@ -54,6 +54,10 @@ def growth(unit: Unit) -> int:
     return change
 
 
+def _defines(inst: Inst, reg: Reg) -> bool:
+    return any(defined is reg for defined in inst.defs)
+
+
 def _order(first: Unit, second: Unit) -> None:
     if first.followers:
         first.followers.append(second)
@@ -72,8 +76,14 @@ def build_units(insts: list[Inst], start: int, end: int) -> list[Unit]:
         unit = Unit(inst, index)
         for reg in inst.uses:
             at = reg.mark
-            if reg.bank < FIXED and 0 <= at < index and reg in units[at].inst.defs:
-                units[at].users.append(unit)
+            if reg.bank < FIXED and 0 <= at < index and _defines(units[at].inst, reg):
+                source = units[at]
+                if not source.users:
+                    source.users = [unit]
+                elif source.users[-1] is unit:
+                    continue
+                else:
+                    source.users.append(unit)
                 unit.waiting += 1
         for reg in inst.defs:
             reg.mark = index

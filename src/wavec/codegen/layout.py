@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.codegen import machine as m
+from wavec.codegen.assembly.statement import ASSEMBLY
 from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
 from wavec.isa import instruction as i
 from wavec.isa.constants import inline_integer
@@ -77,12 +78,17 @@ def _clean(function: MachineFunction, block: MachineBlock) -> None:
     out: list[Inst] = []
     for inst in block.insts:
         op = inst.op
+        for reg in inst.defs:  # these cycles would leave every value to the collector
+            reg.web = reg.phi = None
+        inst.defs = inst.uses = m.NO_REGS
         if op.format == i.PSEUDO and op is not m.FENCE and op is not m.ASYNC_MARK and op is not m.ASYNC_WAIT:
             if op is m.SYMBOL_ADDRESS:
                 _symbol_address(function, inst, out)
             elif op.name.startswith("p_permlane"):
                 out.append(function.make("v" + op.name[1:], inst.dst, inst.dst + 1))
                 out[-1].op_sel = inst.op_sel
+            elif op is ASSEMBLY:
+                out.append(inst)
             continue
         if op is scalar_move or (op is vector_move and inst.form <= i.LONG):
             if inst.dst == inst.src0 or (out and out[-1].op is op and _widen_move(function, out[-1], inst)):

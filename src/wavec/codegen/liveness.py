@@ -13,6 +13,8 @@ LIVE_OUT: Final = 1 << 40  # as `Reg.last`
 def compute_liveness(function: MachineFunction, assigned: int = -1) -> None:
     """Set `live_in` of every block, and `block` of every value, leaving out the vector banks up to `assigned`."""
     blocks = function.blocks
+    if len(blocks) == 1:
+        return
     exposed: list[list[MachineBlock] | None] = [None] * function.register_count
     regs: list[Reg] = []
     for block in blocks:

@@ -234,6 +234,9 @@ class Inst(Instruction):
         self.position = -1  # of the IR instruction that it came from
         self.spill: Spill | None = None
 
+    def overwrites(self, slot: int) -> bool:
+        return slot == self.tied
+
 
 class Phi:
     def __init__(self, reg: Reg, sources: list[Reg]) -> None:
@@ -255,6 +258,7 @@ class MachineBlock:
         self.preds: list[MachineBlock] = []
         self.succs: list[MachineBlock] = []
         self.depth = 0  # of loops
+        self.pressure = 0  # the most VGPRs in use at once, as scheduled
         self.live_in: list[Reg] = []  # without its phis
 
 
@@ -272,6 +276,7 @@ class MachineFunction:
         self.sgpr_spills = 0
         self.has_calls = False
         self.has_whole_wave = False
+        self.has_assembly = False
         self.has_matrices = False
         self.register_count = 0  # of SSA values
 

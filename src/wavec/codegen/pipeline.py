@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Final
 
+from wavec.analysis.uniformity import Uniformity
+from wavec.codegen.assembly.expand import expand_assembly
 from wavec.codegen.context import FunctionContext
 from wavec.codegen.exec_masks import lower_exec_masks
 from wavec.codegen.finish.pipeline import FINISH_PASSES
@@ -46,15 +48,7 @@ def compile_function(context: FunctionContext) -> MachineFunction:
     uniformity = prepare_function(context)
     held_back = 0
     while True:
-        graph = lower_function(context, uniformity)
-        count_uses(graph)
-        vectorize(graph)
-        count_uses(graph)
-        if graph.has_whole_wave:
-            mark_whole_wave(graph)
-        if len(graph.blocks) > 1 and context.options.opt_level > 0:
-            sink(graph)
-        function = select_function(graph)
+        function = _select(context, uniformity)
         _after("select", function)
         frame = Frame(function, held_back)
         for name, assignment_pass in _ASSIGNMENT_PASSES:
@@ -68,9 +62,24 @@ def compile_function(context: FunctionContext) -> MachineFunction:
         if held_back > context.max_vgprs - 4:
             message = f"@{context.function.name} cannot be compiled in {context.max_vgprs} VGPRs; raise its budget"
             raise SourceError(message, context.function.position)
+    expand_assembly(function)  # the registers that it names count, but not against the budget
     for name, finishing_pass in FINISH_PASSES:
         finishing_pass(function)
         _after(name, function)
+    return function
+
+
+def _select(context: FunctionContext, uniformity: Uniformity) -> MachineFunction:
+    graph = lower_function(context, uniformity)
+    count_uses(graph)  # so that dead loads are not merged
+    vectorize(graph)
+    count_uses(graph)
+    if graph.has_whole_wave:
+        mark_whole_wave(graph)
+    if len(graph.blocks) > 1 and context.options.opt_level > 0:
+        sink(graph)
+    function = select_function(graph)
+    graph.release()
     return function
 
 
@@ -79,3 +88,7 @@ def _after(name: str, function: MachineFunction) -> None:
         from wavec.codegen.printer import function_dump
 
         print(f"# {function.context.function.name} after {name}\n{function_dump(function)}", file=sys.stderr)
+    if function.context.options.verify:
+        from wavec.codegen.verify import verify_function
+
+        verify_function(function, name)

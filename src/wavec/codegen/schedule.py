@@ -28,21 +28,21 @@ def vgprs_in_step(function: MachineFunction, needed: int) -> int:
 
 
 def schedule(function: MachineFunction) -> None:
-    if function.context.options.opt_level == 0:
-        return
-    free = vgprs_in_step(function, 1) - _FRAGMENTATION
+    reorders = function.context.options.opt_level > 0
+    free = vgprs_in_step(function, 1)
     counts: list[list[int]] = []
     peak = 1
     for block in function.blocks:
         own = pressures(block, VGPR)
-        if max(own) > free:
+        if reorders and max(own) > free - _FRAGMENTATION:
             own = reduce_pressure(block, own)
         counts.append(own)
-        peak = max(peak, max(own))
+        block.pressure = max(own)
+        peak = max(peak, block.pressure)
     margin = 3 * _FRAGMENTATION if function.has_matrices else _FRAGMENTATION
     scheduler = _Scheduler(function, vgprs_in_step(function, peak) - margin)
     for block in function.blocks:
-        if len(block.insts) > 2:
+        if reorders and len(block.insts) > 2:
             scheduler.run(block, counts[block.index])
 
 
@@ -52,6 +52,7 @@ class _Scheduler:
         self.limit = limit
         self.scalar_limit = function.context.max_sgprs - _SPARE_SGPRS
         self.scalars = 0
+        self.peak = 0
         self.pipelined = target.generation >= 10  # a wave issues every cycle, but results take several
         self.masks_lag = target.has("gfx940-insts")
 
@@ -80,6 +81,7 @@ class _Scheduler:
         for reg in block.live_in:
             self.scalars += reg.bank == SGPR
         block.insts = []
+        self.peak = block.pressure
         start = 0
         for end, inst in enumerate(insts):
             if is_boundary(inst):
@@ -87,6 +89,7 @@ class _Scheduler:
                 self._place(inst, block.insts)
                 start = end + 1
         self._region(insts, start, len(insts), counts, block.insts)
+        block.pressure = self.peak
 
     def _place(self, inst: Inst, out: list[Inst]) -> None:
         out.append(inst)
@@ -122,6 +125,8 @@ class _Scheduler:
             if change:
                 for index in range(at):
                     window[index].pressure += change
+            elif unit.pressure > self.peak and at == 0:
+                self.peak = unit.pressure
             self._place(unit.inst, out)
             cycle = max(cycle, unit.ready) + 1
             done = cycle + unit.latency - 1

@@ -127,6 +127,9 @@ class InlineAsm(Value):
         self.constraints = constraints
         self.keywords = keywords  # sideeffect, alignstack ...
 
+    def has_effects(self) -> bool:
+        return "sideeffect" in self.keywords or "~{memory}" in self.constraints
+
 
 class Argument(Value):
     def __init__(self, type: Type, index: int, attributes: Attributes) -> None:
@@ -271,6 +274,15 @@ class Function(GlobalValue):
                 instruction.block = block
                 count += 1
         return count
+
+    def release(self) -> None:
+        """Empty the blocks. That breaks their cycles, so they are freed at once and not by the collector."""
+        for block in self.blocks:
+            for instruction in block.instructions:
+                if instruction.op != ops.PHI:
+                    break
+                instruction.operands = []
+            block.instructions = []
 
     def apply_replacements(self) -> None:
         """Drop every replaced instruction, and point its users at the replacement."""

@@ -29,6 +29,7 @@ class Graph:
         self.dynamic_stack = False
         self.hoists = context.options.opt_level > 0
         self.inputs: dict[int, Node] = {}
+        self._wholes: list[Node] = []  # the nodes with several results
         self._constants: dict[int, Node] = {}
         self._hash_mask = (2 << size_hint.bit_length()) - 1
         self._table: list[Node | None] = [None] * (self._hash_mask + 1)
@@ -71,6 +72,18 @@ class Graph:
         node = self.pure(n.FRAME, NO_NODES, offset)
         node.zeros = n.SIGN | ((offset | 16) & -(offset | 16)) - 1
         return node
+
+    def release(self) -> None:
+        """Break the cycles, so that the memory is free for the next passes and not left to the collector."""
+        for node in self._wholes:
+            node.parts = NO_NODES
+        for block in self.blocks:
+            for phi in block.phis:
+                phi.args = NO_NODES
+            block.nodes = block.phis = NO_NODES
+            block.preds.clear()
+            block.succs.clear()
+            block.condition = None
 
     def forget(self) -> None:
         """Reuse no node made so far, for a pass that adds nodes in the middle of finished blocks."""
@@ -162,6 +175,7 @@ class Graph:
                 part.vector = node.vector
                 parts.append(part)
             node.parts = parts
+            self._wholes.append(node)
         return node.words()
 
     def native(self, name: str, args: list[Node], flags: int = 0, control: int = 0) -> Node:

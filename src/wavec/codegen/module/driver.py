@@ -45,6 +45,7 @@ class CompiledModule:
         for usage, machine in machines.items():
             emitted = emit_function(machine)
             self.output.add_function(usage.function, emitted)
+            usage.function.release()
             compiled[usage] = CompiledFunction(machine, totals[usage], len(emitted.code))
         self.functions = list(compiled.values())
         kernels: list[object] = []

@@ -9,12 +9,13 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.codegen import machine as m
+from wavec.codegen.assembly.statement import AssemblyInst
 from wavec.codegen.convention import is_callee_saved
 from wavec.codegen.liveness import mark_last_uses
 from wavec.codegen.machine import Inst, MachineBlock, Reg
 from wavec.codegen.regalloc import choose
 from wavec.codegen.regalloc.edges import Edges
-from wavec.codegen.regalloc.file import TEMPORARY, RegisterFile
+from wavec.codegen.regalloc.file import RESERVED, TEMPORARY, RegisterFile
 from wavec.codegen.regalloc.reloads import reload_ahead
 from wavec.codegen.regalloc.webs import tuple_alignment
 from wavec.errors import SourceError
@@ -54,6 +55,9 @@ class _Walk:
         out: list[Inst] = []
         file.out = out
         for index, inst in enumerate(block.insts):
+            if isinstance(inst, AssemblyInst):
+                self._assembly(inst)
+                continue
             reads = False
             for reg in inst.uses:
                 if reg.bank == bank:
@@ -71,6 +75,78 @@ class _Walk:
             out.append(inst)
             file.position += 1
         block.insts = out
+
+    def _assembly(self, inst: AssemblyInst) -> None:
+        file = self.file
+        statement = inst.statement
+        written = self._vacate_named(inst)
+        self._operands(inst)
+        for code in written:
+            self._overwrite(code)
+            file.held[code] = TEMPORARY
+        # First the outputs whose registers are decided, then those that must avoid the inputs, then the rest.
+        for turn in range(3):
+            if turn == 2:
+                self._release_operands(inst)
+            start = 0
+            for output in statement.outputs:
+                defs = inst.defs[start : start + output.size]
+                start += output.size
+                is_free = output.is_staged or (output.named == NONE and output.tied is None)
+                if output.bank == self.bank and turn == (0 if not is_free else 1 if output.is_early else 2):
+                    self.tied_code = output.named if output.tied is None else output.tied.home
+                    output.home = self._define(inst, defs, not is_free)
+        for code in written + list(statement.saved.values()):
+            if file.held[code] is TEMPORARY:
+                file.free(code)
+        for reg in inst.defs:
+            if reg.last < 0 and reg.bank == self.bank:
+                file.release(reg)
+        file.out.append(inst)
+        file.position += 1
+
+    def _vacate_named(self, inst: AssemblyInst) -> list[int]:
+        """Returns the registers of this file that the statement writes by name."""
+        file = self.file
+        statement = inst.statement
+        if self.bank == m.WHOLE_WAVE:
+            return []
+        for operand in statement.inputs + statement.outputs:
+            if operand.bank == self.bank and operand.named != NONE and not operand.is_staged:
+                operand.is_staged = not all(self._gives_out(operand.named + k) for k in range(operand.size))
+        inst.find_places()
+        named = sorted(set(statement.written_registers()))
+        written = [code for code in named if self._gives_out(code)]
+        for code in written:
+            file.locked[code] = file.position
+        for code in written:
+            file.clear(code, 1)
+            if code not in inst.places[: len(inst.uses)]:
+                file.held[code] = TEMPORARY
+        for code in named:
+            if code < i.AGPR0 and file.held[code] is RESERVED:
+                home = statement.saved[code] = file.make_room(1, 1, True)
+                file.take(TEMPORARY, home)
+                file.locked[home] = file.position
+            elif code < i.AGPR0:
+                file.used[code] = True
+        return written
+
+    def _gives_out(self, code: int) -> bool:
+        file = self.file
+        is_inside = file.first <= code < file.end or (self.bank == m.SGPR and i.VCC <= code <= i.VCC_HI)
+        return is_inside and file.held[code] is not RESERVED
+
+    def _overwrite(self, code: int) -> None:
+        """The instruction reads this register and then writes it."""
+        file = self.file
+        reg = file.held[code]
+        if code in self.temporaries:
+            self.temporaries.remove(code)
+        elif reg is not None and reg.last > file.position:
+            file.evict(reg)
+        elif reg is not None:
+            reg.code = NONE
 
     def _operands(self, inst: Inst) -> None:
         file = self.file
@@ -112,6 +188,8 @@ class _Walk:
             set_operand(inst, slot, code)
         elif inst.pair is not None:
             set_operand(inst.pair, slot - len(op.src_sizes), code)
+        elif isinstance(inst, AssemblyInst):
+            inst.statement.inputs[slot].home = code
 
     def _is_in_place(self, inst: Inst, slot: int, start: int, size: int) -> bool:
         uses = inst.uses
@@ -120,7 +198,7 @@ class _Walk:
             return False
         for index in range(size):
             reg = uses[start + index]
-            if reg.code != code + index or (slot == inst.tied and reg.last != self.file.position):
+            if reg.code != code + index or (reg.last != self.file.position and inst.overwrites(slot)):
                 return False
         return True
 
@@ -129,10 +207,10 @@ class _Walk:
         file = self.file
         size = len(parts)
         align = tuple_alignment(self.bank, size, self.even_vectors)
-        overwritten = slot == inst.tied
+        overwritten = inst.overwrites(slot)
         base = self._window_around(parts, align, overwritten)
         if base == NONE:
-            base = choose.preferred(file, inst.defs[0] if overwritten else parts[0], size, align, NONE)
+            base = choose.preferred(file, inst.defs[0] if slot == inst.tied else parts[0], size, align, NONE)
         if base == NONE:
             base = file.make_room(size, align, True)
         for index in range(size):
@@ -258,11 +336,7 @@ class _Walk:
         code = self.tied_code
         if is_tied:
             for at in range(code, code + size):
-                dying = file.held[at]
-                if dying is TEMPORARY:
-                    self.temporaries.remove(at)
-                elif dying is not None:
-                    dying.code = NONE
+                self._overwrite(at)
         else:
             align = tuple_alignment(self.bank, size, self.even_vectors)
             op = inst.op

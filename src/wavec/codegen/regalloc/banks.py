@@ -11,40 +11,45 @@ from wavec.codegen.liveness import compute_liveness, mark_call_crossings, pressu
 from wavec.codegen.machine import MachineFunction
 from wavec.codegen.regalloc.assign import assign
 from wavec.codegen.regalloc.file import FOREVER, RESERVED, RegisterFile
-from wavec.codegen.regalloc.spills import lower_scalar_spills, lower_vector_spills
+from wavec.codegen.regalloc.spills import assign_slots, lower_scalar_spills, lower_vector_spills
 from wavec.codegen.schedule import vgprs_in_step
 from wavec.isa.instruction import AGPR0, VCC, VCC_HI, VGPR0
 
 _HUGE: Final = 6000  # instructions from which a branch might not reach, and needs a free pair of SGPRs
 
 
-def _assign(function: MachineFunction, file: RegisterFile, peaks: list[int]) -> None:
+def _assign(function: MachineFunction, file: RegisterFile, peaks: list[int]) -> int:
+    """Returns the number of spill slots."""
     if function.has_calls:
         mark_call_crossings(function)
     if function.context.entry is None:  # each of these that is used must be saved
         for code in range(file.first, file.end):
             if is_callee_saved(code):
                 file.promised[code] = FOREVER
+    verifies = function.context.options.verify
+    phis = {b: [phi for phi in b.phis if phi.reg.bank == file.bank] for b in function.blocks} if verifies else {}
     assign(file, peaks)
+    slots = assign_slots(function) if file.spills else 0
+    if verifies:
+        from wavec.codegen.regalloc.checker import check_assignment
 
-
-def _peaks(function: MachineFunction, bank: int) -> list[int]:
-    return [max(pressures(block, bank)) for block in function.blocks]
+        check_assignment(function, file.bank, phis)
+    return slots
 
 
 def assign_vgprs(function: MachineFunction, frame: Frame) -> None:
     held_back = frame.held_back
     file = RegisterFile(function, m.VGPR, VGPR0, VGPR0 + function.context.max_vgprs - held_back)
-    peaks = _peaks(function, m.VGPR)
+    peaks = [block.pressure for block in function.blocks]
     file.soft_end = min(file.end, VGPR0 + vgprs_in_step(function, max(peaks) + held_back) - held_back)
     if function.has_calls or function.context.entry is None:
         file.soft_end = file.end
     file.is_tight = 8 * max(peaks) > 7 * (file.soft_end - VGPR0)
-    _assign(function, file, peaks)
+    slots = _assign(function, file, peaks)
     function.vgprs = file.top - VGPR0
     frame.used[VGPR0:] = file.used[VGPR0:]
-    if file.spills:
-        lower_vector_spills(function, frame)
+    if slots:
+        lower_vector_spills(function, frame, slots)
 
 
 def assign_whole_wave(function: MachineFunction, frame: Frame) -> None:
@@ -52,7 +57,10 @@ def assign_whole_wave(function: MachineFunction, frame: Frame) -> None:
     if function.has_whole_wave:
         compute_liveness(function, m.VGPR)
         file = RegisterFile(function, m.WHOLE_WAVE, VGPR0 + function.vgprs, AGPR0)
-        _assign(function, file, _peaks(function, m.WHOLE_WAVE))
+        for code in range(file.first, AGPR0 if function.has_assembly else 0):
+            if frame.used[code]:  # clobbered by name
+                file.held[code] = RESERVED
+        _assign(function, file, [0] * len(function.blocks))
         frame.whole_wave_registers.extend([code for code in range(file.first, file.top) if file.used[code]])
         function.vgprs = file.top - VGPR0
 
@@ -66,11 +74,14 @@ def assign_sgprs(function: MachineFunction, frame: Frame) -> None:
     reserved = frame.reserved_sgprs()
     for code in reserved:
         file.held[code] = RESERVED
-    has_loops = any(block.depth for block in function.blocks)
-    peaks = _peaks(function, m.SGPR) if has_loops else []
-    _assign(function, file, [peak + len(reserved) for peak in peaks])
+    # Pressure matters only in loops, and only where many values live through them.
+    peaks = [0] * len(function.blocks)
+    for block in function.blocks:
+        if block.depth and 3 * (len(block.live_in) + len(block.phis)) > end:
+            peaks[block.index] = max(pressures(block, m.SGPR)) + len(reserved)
+    slots = _assign(function, file, peaks)
     function.sgprs = file.top
     function.uses_vcc = file.used[VCC] or file.used[VCC_HI]
     frame.used[:VCC] = file.used[:VCC]
-    if file.spills:
-        lower_scalar_spills(function, frame)
+    if slots:
+        lower_scalar_spills(function, frame, slots)

@@ -199,6 +199,8 @@ class Edges:
             if added:
                 end = len(block.insts) - (len(block.succs) == 2)
                 block.insts[end:end] = added
+            for phi in self.phis[block.index]:
+                phi.reg.web = phi.reg.phi = None
             block.phis = [phi for phi in block.phis if phi.reg.bank != self.bank]
         if self.on_edges:
             self._split_edges()

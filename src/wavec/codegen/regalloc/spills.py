@@ -61,12 +61,14 @@ def _group(first: Spill) -> list[Spill]:
     return group
 
 
-def lower_vector_spills(function: MachineFunction, frame: Frame) -> None:
-    slots = assign_slots(function)
+def lower_vector_spills(function: MachineFunction, frame: Frame, slots: int) -> None:
     context = function.context
+    first_agpr = i.AGPR0 + function.agprs  # inline assembly uses those below
+    in_agprs = 0
     if context.entry is not None and not function.has_calls:
-        function.agprs = min(slots, context.max_agprs)
-    base = frame.reserve(4 * (slots - function.agprs)) - 4 * function.agprs
+        in_agprs = max(0, min(slots, context.max_agprs - function.agprs))
+    function.agprs += in_agprs
+    base = frame.reserve(4 * (slots - in_agprs)) - 4 * in_agprs
     even = context.target.has("vgpr-align2")
     for block in function.blocks:
         insts = block.insts
@@ -78,11 +80,11 @@ def lower_vector_spills(function: MachineFunction, frame: Frame) -> None:
             count = 1
             if home is None:
                 out.append(inst)
-            elif home.slot < function.agprs:
+            elif home.slot < in_agprs:
                 if inst.op is m.SPILL:
-                    out.append(function.make("v_accvgpr_write_b32", i.AGPR0 + home.slot, inst.src0))
+                    out.append(function.make("v_accvgpr_write_b32", first_agpr + home.slot, inst.src0))
                 else:
-                    out.append(function.make("v_accvgpr_read_b32", inst.dst, i.AGPR0 + home.slot))
+                    out.append(function.make("v_accvgpr_read_b32", inst.dst, first_agpr + home.slot))
             else:
                 code = max(inst.dst, inst.src0)
                 while count < frame.widest and index + count < len(insts) and not (even and code & 1):
@@ -98,8 +100,8 @@ def lower_vector_spills(function: MachineFunction, frame: Frame) -> None:
         block.insts = out
 
 
-def lower_scalar_spills(function: MachineFunction, frame: Frame) -> None:
-    first = frame.reserve_lanes(assign_slots(function))
+def lower_scalar_spills(function: MachineFunction, frame: Frame, slots: int) -> None:
+    first = frame.reserve_lanes(slots)
     for block in function.blocks:
         for index, inst in enumerate(block.insts):
             home = inst.spill

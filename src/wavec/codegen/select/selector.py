@@ -56,6 +56,8 @@ class Selector:
         return reg
 
     def regs(self, nodes: list[Node]) -> list[Reg]:
+        if len(nodes) == 2:  # a display is made at its size, where a comprehension has to grow
+            return [self.reg(nodes[0]), self.reg(nodes[1])]
         return [self.reg(node) for node in nodes]
 
     def mask(self, node: Node) -> list[Reg]:
