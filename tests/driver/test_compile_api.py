@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
@@ -101,12 +102,26 @@ def test_results_pickle():
     assert (copy.hsaco, copy.asm, repr(copy.kernels)) == (code.hsaco, code.asm, repr(code.kernels))
 
 
-@pytest.mark.parametrize("pool", [ThreadPoolExecutor, ProcessPoolExecutor])
+@contextmanager
+def dask_cluster(workers):
+    from distributed import Client, LocalCluster
+
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with LocalCluster(n_workers=workers, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
+        yield client.get_executor()
+
+
+@pytest.mark.parametrize("pool", [ThreadPoolExecutor, ProcessPoolExecutor, dask_cluster])
 def test_compile_many(pool):
     modules = [kernel(), "define oops", {"ir": kernel(), "target": "gfx1100"}]
     with pool(2) as executor:
         first, error, last = wavec.compile_many(modules, executor, target="gfx942")
     assert (first.target, last.target) == ("gfx942", "gfx1100")
+    assert first.hsaco == wavec.compile(kernel(), "gfx942").hsaco
     assert isinstance(error, wavec.Error)
     assert str(error) == str(wavec.compile_many(modules, target="gfx942")[1])
 
