@@ -5,11 +5,13 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from collections.abc import Callable
 from importlib import import_module
 
 import wavec
 from wavec.errors import Error, SourceError
+
+if wavec.TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 def run_command(
@@ -49,8 +51,28 @@ def report(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def is_compiled() -> bool:
+    return not (import_module("wavec.ir.types").__file__ or "").endswith(".py")
+
+
+def load_vectors_alone() -> None:
+    """Loads `librt.vecs` without `typing`, which would be a fifth of a process that compiles a small kernel.
+
+    It imports `mypy_extensions`, and so `typing`, for the classes that interpreted code names in `vec[i64]`. In the
+    compiled build only compiled code makes vectors, so in a process that is ours any classes will do.
+    """
+    if "mypy_extensions" in sys.modules or not is_compiled():
+        return
+    sys.modules["mypy_extensions"] = stand_in = type(sys)("mypy_extensions")
+    vars(stand_in)["__getattr__"] = lambda name: type(name, (), {})
+    try:
+        import_module("librt.vecs")
+    finally:
+        del sys.modules["mypy_extensions"]
+
+
 def version_text() -> str:
-    if (import_module("wavec.ir.types").__file__ or "").endswith(".py"):
+    if not is_compiled():
         return f"wavec {wavec.__version__}, interpreted (install it where there is a C compiler for full speed)"
     return f"wavec {wavec.__version__}, compiled with mypyc"
 

@@ -5,14 +5,17 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from collections.abc import Iterator
 
+from wavec import TYPE_CHECKING
 from wavec.cli.command import detach_numbers, error_text, report
 from wavec.cli.files import input_name, read_input, write_atomically
 from wavec.cli.flags import CommandLine, Flag, help_text
 from wavec.compiler import ATOMIC_STRATEGIES, compile
 from wavec.errors import Error
 from wavec.target.processors import find_target
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 _USAGE = """usage: wavec compile FILE... [flags]
 

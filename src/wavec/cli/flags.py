@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
+from wavec import TYPE_CHECKING
 from wavec.errors import Error, nearest
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from importlib import import_module
 
-from wavec.cli.command import run_command, version_text
+from wavec.cli.command import load_vectors_alone, run_command, version_text
 from wavec.errors import Error, nearest
 
 # Name, summary and example. Each is a module of this package with `add_arguments(parser)` and `run(options)`.
@@ -16,6 +16,7 @@ COMMANDS = {
         "run a kernel on the emulator",
         "saxpy.hsaco --grid 4 --block 256 arange:f32:1024 ones:f32:1024 f32:2 1024",
     ),
+    "check": ("find missing waits and hazards in a code object or in assembly", "saxpy.hsaco"),
     "disasm": ("print the machine code of a code object", "saxpy.hsaco --kernel saxpy"),
     "targets": ("list the supported processors, or the features of one", "gfx1100"),
 }
@@ -23,6 +24,8 @@ COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> int:
     compiles = (sys.argv[1:] if arguments is None else arguments)[:1] == ["compile"]
+    if compiles and arguments is None:
+        load_vectors_alone()
     return run_command("wavec", _dispatch, arguments, collect=not compiles)
 
 
