@@ -79,7 +79,7 @@ def _memory(name: str, tensor: Any) -> Array:
     is_array = isinstance(tensor, ArrayTensor)
     if not is_array and str(getattr(tensor, "device", "")).partition(":")[0] != "cpu":
         raise LaunchError(f"{name} is a pointer, but not to host memory; pass a NumPy array or a CPU tensor")
-    memory = np.frombuffer((ctypes.c_uint8 * _extent(tensor)).from_address(tensor.data_ptr()), np.uint8)
+    memory: Array = np.ctypeslib.as_array((ctypes.c_uint8 * _extent(tensor)).from_address(tensor.data_ptr()))
     memory.flags.writeable = not is_array or tensor.array.flags.writeable
     return memory
 
