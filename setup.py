@@ -18,18 +18,43 @@ SOURCE = Path("src/wavec")
 STAGE = Path("build/src/wavec")
 COMPILE_PATH = ["ir", "analysis", "passes", "isa", "target", "codegen", "objfile"]
 
-# The modules of those packages that are too seldom used to be worth their build time.
+# The modules of those packages that are too seldom used to be worth their build time. None may subclass a compiled
+# class or make a `vec`, and `wavec.compile` should load none until it needs it.
 INTERPRETED = [
     "codegen/module/listing.py",
+    "codegen/printer.py",
+    "codegen/regalloc/checker.py",
+    "codegen/verify.py",
     "isa/assembler.py",
     "isa/syntax.py",
     "objfile/loader.py",
+    "passes/registry.py",
+    "passes/sinking/blocks.py",
+    "passes/sinking/modes.py",
+    "passes/sinking/operands.py",
 ]
 
 # Compiled code has no use for the names that only annotations need, and `typing` takes longer to load than most
 # kernels take to compile. The copies given to mypyc guard such imports, on one line so that line numbers hold.
-ANNOTATION_IMPORT = re.compile(r"(?m)^from (typing|mypy_extensions) import ((ClassVar|Final|NoReturn|[iu]\d+)(, )?)+$")
+ANNOTATION_IMPORT = re.compile(
+    r"(?m)^from (typing|mypy_extensions) import ((ClassVar|Final|NoReturn|[iu]\d+)(, )?)+$"
+    r"|^from collections.abc import Callable$(?![\s\S]*= Callable)"  # a type alias is evaluated
+)
 GUARDED_IMPORT = r'if __import__("wavec").TYPE_CHECKING: \g<0>'
+
+# Module bodies and the wrappers that interpreted code calls are a third of the C, and none runs often.
+COLD_FUNCTION = re.compile(
+    rb"(?m)^(?=(char CPyDef_\w+___top_level__|PyObject \*CPy(Py|Init)_\w+|static int CPyExec_\w+)\(.*\)( \{)?$)"
+)
+COLD_MACRO = b"""
+#if defined(__clang__)
+#define COLD __attribute__((optnone))
+#elif defined(__GNUC__)
+#define COLD __attribute__((optimize("O0")))
+#else
+#define COLD
+#endif
+"""
 
 JOBS = os.cpu_count() or 1
 BYTES_PER_UNIT = 3_000_000
@@ -80,8 +105,8 @@ def generate_extensions():
     )
     library, *shims = extensions
     library.sources = merge_sources(library.sources)
-    if os.name == "posix":  # calls between modules need not go through the dynamic linker
-        library.extra_compile_args = [*library.extra_compile_args, "-fvisibility=hidden"]
+    if os.name == "posix":  # calls between modules skip the dynamic linker; no new warning may stop an install
+        library.extra_compile_args = [*library.extra_compile_args, "-fvisibility=hidden", "-w"]
     return [library, *shims]
 
 
@@ -96,7 +121,7 @@ def merge_sources(sources):
     merged = []
     for number, members in enumerate(units):
         unit = members[0].with_name(f"unit{number}.c")
-        unit.write_bytes(b"".join(member.read_bytes() for member in members))
+        unit.write_bytes(COLD_MACRO + b"".join(COLD_FUNCTION.sub(b"COLD ", member.read_bytes()) for member in members))
         merged.append(str(unit))
     return merged + [source for source in sources if Path(source) not in generated]
 

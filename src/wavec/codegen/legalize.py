@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.codegen import machine as m
+from wavec.codegen.assembly.statement import AssemblyInst
 from wavec.codegen.machine import (
     FIXED,
     LITERAL_BANK,
@@ -18,6 +19,7 @@ from wavec.codegen.machine import (
     Inst,
     MachineBlock,
     MachineFunction,
+    Phi,
     Reg,
 )
 from wavec.codegen.regalloc import webs
@@ -102,8 +104,8 @@ class _Legalizer:
                     source = phi.sources[at]
                     if source.bank <= FIXED and source.bank != phi.reg.bank:
                         source = phi.sources[at] = self._copy(source, phi.reg.bank, self.here)
-                    if source.bank < FIXED and (source.phi is None or succ.index <= block.index):
-                        source.phi = phi
+                    if source.bank < FIXED:
+                        _note_flow(source, phi, succ.index <= block.index)
 
     def _results(self, inst: Inst) -> None:
         defs = inst.defs
@@ -160,6 +162,8 @@ class _Legalizer:
         if slot >= len(op.src_kinds) or inst.is_call:
             if inst.pair is not None:
                 return i.TAKES_VGPR
+            if isinstance(inst, AssemblyInst):
+                return i.TAKES_VGPR if inst.statement.inputs[slot].bank == VGPR else i.TAKES_SGPR
             return i.TAKES_VGPR if inst.places and inst.places[start] >= i.VGPR0 else i.TAKES_SGPR
         kinds = op.src_kinds[slot]
         if inst.form > i.LONG:
@@ -353,6 +357,17 @@ class _Legalizer:
         inst.whole_wave = inst.pinned = bank == m.WHOLE_WAVE
         scope.block.insts.append(inst)
         return reg
+
+
+def _note_flow(source: Reg, phi: Phi, goes_back: bool) -> None:
+    """A value that goes both round a loop and out of it wants the loop's phi, and that phi the one outside."""
+    other = source.phi
+    if other is None or goes_back:
+        source.phi = phi
+    if other is not None:
+        inner, outer = (phi, other) if goes_back else (other, phi)
+        if inner.reg.phi is None and inner.reg.block <= source.block:
+            inner.reg.phi = outer
 
 
 def _gives_same_scc(earlier: Inst, compare: Inst) -> bool:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.codegen import machine as m
 from wavec.codegen.convention import is_callee_saved
 from wavec.codegen.frame import Frame
@@ -14,8 +12,6 @@ from wavec.codegen.regalloc.file import FOREVER, RESERVED, RegisterFile
 from wavec.codegen.regalloc.spills import assign_slots, lower_scalar_spills, lower_vector_spills
 from wavec.codegen.schedule import vgprs_in_step
 from wavec.isa.instruction import AGPR0, VCC, VCC_HI, VGPR0
-
-_HUGE: Final = 6000  # instructions from which a branch might not reach, and needs a free pair of SGPRs
 
 
 def _assign(function: MachineFunction, file: RegisterFile, peaks: list[int]) -> int:
@@ -68,8 +64,6 @@ def assign_whole_wave(function: MachineFunction, frame: Frame) -> None:
 def assign_sgprs(function: MachineFunction, frame: Frame) -> None:
     compute_liveness(function, m.WHOLE_WAVE)
     end = function.context.max_sgprs
-    if sum([len(block.insts) for block in function.blocks]) > _HUGE:
-        end = (end & ~1) - 2
     file = RegisterFile(function, m.SGPR, 0, end)
     reserved = frame.reserved_sgprs()
     for code in reserved:

@@ -7,6 +7,7 @@ is the method of the regalloc2 checker, per dword. It runs on whichever graph th
 from __future__ import annotations
 
 from wavec.codegen import machine as m
+from wavec.codegen.assembly.statement import AssemblyInst
 from wavec.codegen.convention import is_callee_saved
 from wavec.codegen.machine import Inst, MachineBlock, MachineFunction, Phi, Reg
 from wavec.errors import InternalError
@@ -61,7 +62,7 @@ class _Checker:
         for other in arrivals[1:]:
             self.state = {place: held & other[place] for place, held in self.state.items() if place in other}
         for inst in block.insts:
-            if inst.defs or inst.uses:
+            if inst.defs or inst.uses or isinstance(inst, AssemblyInst):
                 self._read(inst)
                 self._write(inst)
             else:
@@ -94,6 +95,8 @@ class _Checker:
             start += size
 
     def _operand_place(self, inst: Inst, slot: int, start: int) -> int:
+        if isinstance(inst, AssemblyInst):
+            return inst.statement.inputs[slot].home
         sources = len(inst.op.src_sizes)
         if slot == inst.tied and (slot >= sources or operand_code(inst, slot) == inst.dst):
             return inst.dst
@@ -107,10 +110,15 @@ class _Checker:
         if inst.is_call:
             for place in [place for place in state if place >= 0 and not is_callee_saved(place)]:
                 del state[place]
+        places = inst.places[len(inst.uses) :]
+        if isinstance(inst, AssemblyInst):
+            places = [output.home + index for output in inst.statement.outputs for index in range(output.size)]
+            for place in inst.statement.clobbers:
+                state.pop(place, None)
         size = inst.op.dst_size or len(inst.defs)
         for index, reg in enumerate(inst.defs):
             if reg.bank == self.bank:
-                place = inst.places[len(inst.uses) + index] if inst.places else i.NONE
+                place = places[index] if places else i.NONE
                 if place == i.NONE:
                     place = inst.dst + index if index < size else inst.dst2 + index - size
                 if inst.early_clobber and inst.tied < 0 and place in self._places_read(inst):

@@ -5,13 +5,18 @@ The first predecessor to be finished decides; the others adapt.
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.codegen import machine as m
+from wavec.codegen.convention import is_callee_saved
 from wavec.codegen.machine import Inst, MachineBlock, Phi, Reg
 from wavec.codegen.regalloc import choose
 from wavec.codegen.regalloc.copies import ParallelCopy
 from wavec.codegen.regalloc.distances import AFTER_LOOP
 from wavec.codegen.regalloc.file import RESERVED, RegisterFile
 from wavec.isa.instruction import NONE, VCC
+
+_FEW_COPIES: Final = 4
 
 
 class Edges:
@@ -71,7 +76,8 @@ class Edges:
             copy = copies[side]
             if copy.is_empty():
                 continue
-            if len(copies) == 1 or (not hoisted and copy.can_precede(copies[1 - side])):
+            may_hoist = not hoisted and _is_worth_hoisting(block, block.succs[side], copy)
+            if len(copies) == 1 or (may_hoist and copy.can_precede(copies[1 - side])):
                 hoisted = True
                 self.at_end[block.index] = copy.instructions()
             else:
@@ -82,7 +88,8 @@ class Edges:
         live_in, phis = self.live_in[succ.index], self.phis[succ.index]
         last = file.distances.loop_end[succ.index]
         excess = max(self.peaks[succ.index : last + 1]) - (file.end - file.first) if last >= 0 else 0
-        if not phis and excess <= 0:
+        calls = last >= 0 and file.function.has_calls and self._has_call(succ.index, last)
+        if not phis and excess <= 0 and not calls:
             self.entry_codes[succ.index] = [reg.code for reg in live_in]
             return
         before = [reg.code for reg in resident]
@@ -101,6 +108,9 @@ class Edges:
             reg.mark = -1
         if excess > 0:
             self._evict_for_loop(live_in, excess)
+        for reg in live_in if calls else m.NO_REGS:  # once, and not around each call
+            if reg.code != NONE and not is_callee_saved(reg.code):
+                file.displace(reg, True)
         self._place_phis(phis, hints)
         self.entry_codes[succ.index] = [reg.code for reg in live_in]
         for phi in phis:
@@ -113,6 +123,9 @@ class Edges:
         self._load(resident, before)
         if any(phi.code == NONE for phi in phis):
             self._give_homes(succ, at)
+
+    def _has_call(self, first: int, last: int) -> bool:
+        return any(inst.is_call for block in self.file.function.blocks[first : last + 1] for inst in block.insts)
 
     def _give_homes(self, succ: MachineBlock, at: int) -> None:
         """A phi that starts in memory takes over its source's home, unless another value still needs that."""
@@ -166,7 +179,7 @@ class Edges:
     def _can_stay(self, reg: Reg, code: int) -> bool:
         """Whether the phi can have its source's register."""
         file = self.file
-        if code == NONE or file.held[code] is not None:
+        if code == NONE or file.held[code] is not None or (reg.crosses_call and not is_callee_saved(code)):
             return False
         web = reg.web
         if web is None:
@@ -224,6 +237,13 @@ class Edges:
                         blocks.append(_split(block, succ))
         function.blocks = blocks
         function.number_blocks()
+
+
+def _is_worth_hoisting(block: MachineBlock, succ: MachineBlock, copy: ParallelCopy) -> bool:
+    """A block on an edge costs a divergent branch several instructions, but a uniform one at most a jump."""
+    if len(block.succs) == 1 or succ.index <= block.index or block.insts[-1].op is m.DIVERGENT_BRANCH:
+        return True
+    return succ.depth >= block.depth and len(copy.sources) <= _FEW_COPIES
 
 
 def _split(block: MachineBlock, succ: MachineBlock) -> MachineBlock:

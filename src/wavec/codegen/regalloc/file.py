@@ -177,6 +177,8 @@ class RegisterFile:
             reg = self.held[at]
             if reg is not None:
                 self.displace(reg, False)
+        if self.on_edge:  # there is no instruction to keep them for
+            self.locked[code : code + size] = [-1] * size
 
     def displace(self, reg: Reg, preserved: bool) -> None:
         web = reg.web
