@@ -174,6 +174,8 @@ class Reg:
         self.crosses_call = False
         self.mark = -1  # scratch space for one pass at a time
         self.last = -1  # likewise: its last use in the current block
+        self.next_use = -1  # as last looked up, and from where
+        self.next_use_from = 0
         self.entered = -1  # the last block that the allocator found it alive at the start of
         self.exit_code = NONE  # its register at the end of the block that defines it
         self.spill: Spill | None = None

@@ -62,7 +62,10 @@ class Distances:
         return uses[low] if low < len(uses) else -1
 
     def to_next_use(self, reg: Reg, block: int, position: int) -> int:
-        following = self.next_use(reg.id, position)
+        following = reg.next_use
+        if not reg.next_use_from <= position <= following:
+            following = reg.next_use = self.next_use(reg.id, position)
+            reg.next_use_from = position
         header = self.loop_of[block]
         if header >= 0:
             start, end = self.starts[header], self.starts[self.loop_end[header] + 1]

@@ -165,7 +165,7 @@ class Edges:
                 web = reg.web
                 if reg.code != NONE or (web is not None) != in_webs:
                     continue
-                is_full = is_full or (file.soft_end == file.end and None not in file.held[file.first : file.end])
+                is_full = is_full or (file.soft_end == file.end and file.count_free() == 0)
                 if is_full:
                     if file.distance(reg) > len(phis) or len(phis) > 2 * (file.end - file.first):
                         continue

@@ -149,7 +149,7 @@ class RegisterFile:
         return code
 
     def count_free(self) -> int:
-        return self.held[self.first : self.soft_end].count(None)
+        return sum(self.held[code] is None for code in range(self.first, self.soft_end))
 
     def grow(self) -> None:
         self.soft_end = min(self.end, self.soft_end + 4)
