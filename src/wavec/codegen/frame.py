@@ -54,7 +54,7 @@ class Frame:
         while len(self.lane_registers) * self.target.wave < self.lanes:
             code = VGPR0 + function.vgprs
             function.vgprs += 1
-            if is_callee_saved(code) or not function.has_calls:
+            if (is_callee_saved(code) or not function.has_calls) and not (code < i.AGPR0 and self.used[code]):
                 self.lane_registers.append(code)
                 self.whole_wave_registers.append(code)
         return self.lanes - count
@@ -150,7 +150,7 @@ class Frame:
         make = function.make
         used = self.used
         scalars = [code for code in range(i.VCC) if used[code] and is_callee_saved(code)]
-        vectors = [code for code in range(VGPR0, VGPR0 + function.vgprs) if used[code] and is_callee_saved(code)]
+        vectors = [code for code in range(VGPR0, i.AGPR0) if used[code] and is_callee_saved(code)]
         if self.moves_stack:
             scalars.append(_SAVED_FRAME_POINTER)
         first_lane = self.reserve_lanes(len(scalars))

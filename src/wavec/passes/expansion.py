@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from wavec.ir import ops
-from wavec.ir.builder import Builder, declare_intrinsic, int_constant, intrinsic_symbol
-from wavec.ir.types import I32, Type
+from wavec.ir.builder import Builder, declare_intrinsic, int_constant, intrinsic_symbol, poison
+from wavec.ir.types import I32, VECTOR, Type
 from wavec.ir.values import Block, Function, Instruction, Module, Value, resolve
 from wavec.passes.edges import move_outgoing_edges
 
@@ -62,6 +62,24 @@ class Expansion(Builder):
 
     def compare_with(self, predicate: int, value: Value, number: int) -> Value:
         return self.icmp(predicate, value, int_constant(value.type, number))
+
+
+class ElementExpansion(Expansion):
+    """For operations that have one expansion for scalars, which vectors repeat."""
+
+    def scalar(self, instruction: Instruction, operands: list[Value]) -> Value:
+        raise NotImplementedError
+
+    def replace_by_elements(self, instruction: Instruction, operands: list[Value]) -> None:
+        type = instruction.type
+        if type.kind != VECTOR:
+            instruction.replacement = self.scalar(instruction, operands)
+            return
+        result: Value = poison(type)
+        for lane in range(type.count):
+            element = self.scalar(instruction, [self.extract_element(vector, lane) for vector in operands])
+            result = self.insert_element(result, element, lane)
+        instruction.replacement = result
 
 
 def operand(instruction: Instruction, place: int) -> Value:

@@ -21,7 +21,7 @@ _MODES: Final = ("denormal-fp-math", "denormal-fp-math-f32", "amdgpu-ieee", "amd
 
 
 def inline_calls(module: Module, opt_level: int) -> list[Function]:
-    """Return the callers that changed. No call may have a `byval` argument."""
+    """Return the callers that changed. `byval` arguments must have been copied."""
     graph = CallGraph(module)
     sizes: dict[Function, int] = {}  # of the functions that can be inlined
     changed: list[Function] = []

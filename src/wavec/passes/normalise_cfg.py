@@ -41,10 +41,11 @@ def _lower_callbr(block: Block) -> None:
     """Assembly that is given no labels can only fall through; one that names a label is refused later."""
     call = block.instructions[-1]
     code = call.operands[-1] if call.predicate == ops.CALLBR else None
-    if not isinstance(code, InlineAsm):
+    if isinstance(code, InlineAsm):
+        constraints = [constraint for constraint in code.constraints.split(",") if constraint != "!i"]
+        call.operands[-1] = InlineAsm(code.text, ",".join(constraints), code.keywords)
+    elif call.predicate != ops.INVOKE:  # nothing throws on a GPU
         raise SourceError("this terminator cannot run on a GPU; use br, switch or ret", call.position)
-    constraints = [constraint for constraint in code.constraints.split(",") if constraint != "!i"]
-    call.operands[-1] = InlineAsm(code.text, ",".join(constraints), code.keywords)
     for target in call.targets[1:]:
         for phi in phis(target):
             remove_entry(phi, block)

@@ -10,6 +10,7 @@ from wavec.passes.address_spaces import infer_address_spaces
 from wavec.passes.atomics.run import combine_atomics
 from wavec.passes.buffer_pointers import lower_buffer_pointers
 from wavec.passes.expand_atomics import expand_atomics
+from wavec.passes.float_remainder import expand_float_remainders
 from wavec.passes.hints import remove_hints
 from wavec.passes.inline import inline_calls
 from wavec.passes.memory_intrinsics import lower_memory_intrinsics
@@ -18,8 +19,10 @@ from wavec.passes.optimise import optimise
 from wavec.passes.options import PassOptions
 from wavec.passes.promote_allocas import promote_allocas
 from wavec.passes.sinking.live_ranges import shorten_live_ranges
-from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
+from wavec.passes.stack import copy_byval_arguments, place_allocas
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
+from wavec.passes.variadics import add_list_parameter, expand_variadics
+from wavec.passes.wave_reductions import expand_wave_reductions
 from wavec.passes.wide_integers import expand_wide_integers
 from wavec.target.machine import Target
 
@@ -35,14 +38,18 @@ def prepare_module(module: Module, target: Target, opt_level: int, atomic_strate
     needs: dict[Function, int] = {}
     has_calls = False
     for function in module.functions.copy():
+        if function.value_type.vararg and not function.intrinsic:
+            add_list_parameter(function)
         if function.blocks:
             found = scan.scan(function)
+            if found & scan.HAS_VARIADICS:
+                expand_variadics(function, module)
+                found = scan.scan(function)
             if found & scan.HAS_BYVAL:
                 copy_byval_arguments(function, module)
                 found = scan.scan(function)
             needs[function] = found
             has_calls = has_calls or found & scan.HAS_CALLS != 0
-    forget_byval(module)
     if has_calls:
         callers = inline_calls(module, opt_level)
         for function in callers:
@@ -63,6 +70,8 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
         needs |= scan.scan(function)
     if needs & scan.HAS_WIDE_INTEGERS:
         expand_wide_integers(function, module)
+    if needs & scan.HAS_REMAINDERS:
+        expand_float_remainders(function, module)
     normalise_cfg(function, optimising)
     unoptimised = needs & _WAS_INLINED_INTO != 0
     if needs & scan.HAS_ALLOCAS:  # an optimiser leaves none that can be promoted, nor flat pointers to the rest
@@ -79,6 +88,9 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
             normalise_cfg(function)
     if optimising:  # before atomics are combined: their one-lane blocks would each repeat shared work
         shorten_live_ranges(function)
+    if needs & scan.HAS_WAVE_REDUCTIONS:  # after sinking: whole-wave code must stay in one block
+        expand_wave_reductions(function, module, options.target)
+        normalise_cfg(function)
     if needs & scan.HAS_ATOMICS:  # after inference: what is native depends on the address space
         if optimising:  # before expansion, so that one lane runs a compare-and-swap loop for the wave
             combine_atomics(function, module, options.target, options.atomic_strategy, True)

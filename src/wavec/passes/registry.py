@@ -11,6 +11,7 @@ from wavec.passes.atomics.run import run_atomic_optimizer
 from wavec.passes.attributor.run import run_attributor
 from wavec.passes.buffer_pointers import lower_buffer_pointers
 from wavec.passes.expand_atomics import expand_atomics
+from wavec.passes.float_remainder import expand_float_remainders
 from wavec.passes.fold import fold_constants
 from wavec.passes.hints import remove_hints
 from wavec.passes.inline import inline_calls
@@ -24,7 +25,7 @@ from wavec.passes.rotate_loops import rotate_loops
 from wavec.passes.sinking.live_ranges import shorten_live_ranges
 from wavec.passes.sinking.run import sink_to_uses
 from wavec.passes.split_indices import split_indices
-from wavec.passes.stack import copy_byval_arguments, forget_byval, place_allocas
+from wavec.passes.stack import copy_byval_arguments, place_allocas
 from wavec.passes.switches import lower_switches
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
 from wavec.passes.unroll import unroll_loops
@@ -35,7 +36,6 @@ def _lower_byval(module: Module, options: PassOptions) -> None:
     for function in module.functions.copy():
         if function.blocks:
             copy_byval_arguments(function, module)
-    forget_byval(module)
 
 
 def _inline(module: Module, options: PassOptions) -> None:
@@ -83,6 +83,7 @@ FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]
     "remove-hints": lambda function, _, __: remove_hints(function),
     "lower-memory-intrinsics": lambda function, module, _: lower_memory_intrinsics(function, module),
     "expand-wide-integers": lambda function, module, _: expand_wide_integers(function, module),
+    "expand-frem": lambda function, module, _: expand_float_remainders(function, module),
     "lower-switch": lambda function, _, __: lower_switches(function),
     "normalise-cfg": lambda function, _, __: normalise_cfg(function),
     "simplifycfg": lambda function, _, __: normalise_cfg(function, True),

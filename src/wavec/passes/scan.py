@@ -8,9 +8,12 @@ from wavec.ir import ops
 from wavec.ir.types import PTR
 from wavec.ir.values import Function, Instruction
 from wavec.passes.buffer_pointers import FAT_POINTER
+from wavec.passes.float_remainder import is_remainder
 from wavec.passes.hints import HINTS
 from wavec.passes.memory_intrinsics import MEMORY_INTRINSICS
 from wavec.passes.stack import has_byval
+from wavec.passes.variadics import LIST_INTRINSICS
+from wavec.passes.wave_reductions import WAVE_REDUCE
 from wavec.passes.wide_integers import is_too_wide
 
 HAS_CALLS: Final = 1 << 0  # of functions with a body
@@ -22,6 +25,9 @@ HAS_FLAT_ACCESSES: Final = 1 << 5
 HAS_ATOMICS: Final = 1 << 6
 HAS_WIDE_INTEGERS: Final = 1 << 7
 HAS_BUFFER_POINTERS: Final = 1 << 8
+HAS_REMAINDERS: Final = 1 << 9
+HAS_WAVE_REDUCTIONS: Final = 1 << 10
+HAS_VARIADICS: Final = 1 << 11
 
 
 def scan(function: Function) -> int:
@@ -36,6 +42,10 @@ def scan(function: Function) -> int:
                     found |= HAS_WIDE_INTEGERS
                 elif op == ops.ADDRSPACECAST and instruction.operands[0].type is PTR:
                     found |= HAS_FLAT_ACCESSES
+                elif op == ops.FREM:
+                    found |= HAS_REMAINDERS
+            elif op == ops.VA_ARG:
+                found |= HAS_VARIADICS
             elif op == ops.CALL:
                 found |= _scan_call(instruction)
             elif op == ops.ALLOCA:
@@ -52,12 +62,17 @@ def _scan_call(call: Instruction) -> int:
     callee = call.callee()
     if callee is None or not callee.intrinsic:
         found = HAS_CALLS if callee is not None and callee.blocks else 0
+        found |= HAS_VARIADICS if call.source_type.vararg else 0
         return found | HAS_BYVAL if has_byval(call) else found
     name = callee.intrinsic
     if name.startswith("amdgcn."):
+        if name.startswith(WAVE_REDUCE):
+            return HAS_WAVE_REDUCTIONS
         return HAS_ATOMICS if "atomic" in name else HAS_FLAT_ACCESSES if name.startswith("amdgcn.is.") else 0
     if name in HINTS:
         return HAS_HINTS
     if name in MEMORY_INTRINSICS:
         return HAS_MEMORY_INTRINSICS
-    return HAS_WIDE_INTEGERS if is_too_wide(call) else 0
+    if name in LIST_INTRINSICS:
+        return HAS_VARIADICS
+    return HAS_WIDE_INTEGERS if is_too_wide(call) else HAS_REMAINDERS if is_remainder(call) else 0

@@ -1,4 +1,4 @@
-"""Gives stack memory one form: static allocas in the entry block, and no `byval`."""
+"""Gives stack memory one form: static allocas in the entry block, and copies for `byval`."""
 
 from __future__ import annotations
 
@@ -30,10 +30,10 @@ def place_allocas(function: Function) -> None:
 
 
 def has_byval(call: Instruction) -> bool:
-    return any(_byval_attributes(call, place) is not None for place in range(len(call.operands) - 1))
+    return any(byval_attributes(call, place) is not None for place in range(len(call.operands) - 1))
 
 
-def _byval_attributes(call: Instruction, place: int) -> Attributes | None:
+def byval_attributes(call: Instruction, place: int) -> Attributes | None:
     stated = [] if call.call is None else call.call.argument_attributes
     if place < len(stated) and "byval" in stated[place].keywords:
         return stated[place]
@@ -43,27 +43,11 @@ def _byval_attributes(call: Instruction, place: int) -> Attributes | None:
     return None
 
 
-def _without_byval(attributes: Attributes) -> Attributes:
-    if "byval" not in attributes.keywords:
-        return attributes
-    plain = attributes.copy()
-    del plain.keywords["byval"]
-    plain.pointee = None
-    return plain
-
-
 def copy_byval_arguments(function: Function, module: Module) -> None:
-    """The caller makes the copy and passes its address. `forget_byval` must follow, for the whole module."""
+    """A callee with a body gets the address of a copy, so that it can be inlined."""
     copier = _ByvalCopies(function, module)
     copier.run()
     function.blocks[0].instructions = copier.allocas + function.blocks[0].instructions
-
-
-def forget_byval(module: Module) -> None:
-    for function in module.functions:
-        if not function.is_kernel():
-            for argument in function.arguments:
-                argument.attributes = _without_byval(argument.attributes)
 
 
 class _ByvalCopies(Expansion):
@@ -73,14 +57,13 @@ class _ByvalCopies(Expansion):
 
     def expand(self, instruction: Instruction) -> bool:
         site = instruction.call
-        if site is None or not has_byval(instruction):
+        callee = instruction.callee()
+        if site is None or callee is None or not callee.blocks or not has_byval(instruction):
             return False
-        site = instruction.call = site.copy()
         for place in range(len(site.argument_attributes)):
-            attributes = _byval_attributes(instruction, place)
+            attributes = byval_attributes(instruction, place)
             if attributes is not None:
                 instruction.operands[place] = self._copied(operand(instruction, place), attributes)
-                site.argument_attributes[place] = _without_byval(site.argument_attributes[place])
         instruction.flags &= ~(ops.TAIL | ops.MUSTTAIL)
         return False
 

@@ -24,7 +24,7 @@ def _scalar_operands(call: Instruction) -> list[int]:
         return [0]
     if not name.startswith(("amdgcn.raw.", "amdgcn.struct.")):
         return []
-    last = len(call.operands) - 2
+    last = len(call.operands) - (3 if ".tbuffer." in name else 2)
     if name.endswith(".lds"):
         return [0, last - 2]
     return [last - (4 if name.startswith("amdgcn.struct.") else 3), last - 1]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from wavec.ir import ops, types
-from wavec.ir.builder import float_constant, int_constant, poison
+from wavec.ir import ops
+from wavec.ir.builder import float_constant, int_constant
 from wavec.ir.types import F32, F64, I1, I32, I64, Type
 from wavec.ir.values import Block, Constant, Function, Instruction, Module, Value
 from wavec.passes.edges import add_entry
-from wavec.passes.expansion import Expansion, operand, resize
+from wavec.passes.expansion import ElementExpansion, operand, resize
 
 
 def is_too_wide(instruction: Instruction) -> bool:
@@ -25,24 +25,15 @@ def expand_wide_integers(function: Function, module: Module) -> None:
     _WideExpansion(function, module).run()
 
 
-class _WideExpansion(Expansion):
+class _WideExpansion(ElementExpansion):
     def expand(self, instruction: Instruction) -> bool:
         if not is_too_wide(instruction):
             return False
-        type = instruction.type
         count = 2 if ops.UDIV <= instruction.op <= ops.SREM else 1
-        operands = [operand(instruction, place) for place in range(count)]
-        if type.kind != types.VECTOR:
-            instruction.replacement = self._scalar(instruction, operands)
-            return True
-        result: Value = poison(type)
-        for lane in range(type.count):
-            element = self._scalar(instruction, [self.extract_element(vector, lane) for vector in operands])
-            result = self.insert_element(result, element, lane)
-        instruction.replacement = result
+        self.replace_by_elements(instruction, [operand(instruction, place) for place in range(count)])
         return True
 
-    def _scalar(self, instruction: Instruction, operands: list[Value]) -> Value:
+    def scalar(self, instruction: Instruction, operands: list[Value]) -> Value:
         op = instruction.op
         value = operands[0]
         type = instruction.type.element

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.codegen.machine import Access, Reg
-from wavec.isa.instruction import PSEUDO, Instruction, Opcode
+from wavec.isa.instruction import PSEUDO, Opcode
 
 WORD: Final = 0xFFFFFFFF
 SIGN: Final = 0x80000000
@@ -157,7 +157,6 @@ class Named(Node):
         self.name = ""
         self.defined = False
         self.places: list[int] = []
-        self.instructions: list[Instruction] = []
 
 
 class MemoryNode(Node):

@@ -8,12 +8,15 @@ from wavec.analysis import inputs as needs
 from wavec.codegen import machine as m
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import NO_NODES, Node
-from wavec.codegen.lower import buffers, elementary, floats, inputs, lanes, layout, matrices
+from wavec.codegen.lower import buffers, conversions, elementary, floats, inputs, integers, lanes, layout, matrices
+from wavec.codegen.lower.floats import Format
 from wavec.codegen.lower.state import Lowering, immediate
 from wavec.errors import SourceError
 from wavec.ir import ops, types
+from wavec.ir.intrinsics import find_intrinsic
+from wavec.ir.types import Type
 from wavec.ir.values import Function, Instruction
-from wavec.isa.instruction import TTMP0
+from wavec.isa.instruction import READS_DST, TTMP0
 
 _POINTERS: Final = {
     "implicitarg.ptr": needs.IMPLICITARG_PTR,
@@ -41,6 +44,8 @@ _FLOAT_STEMS: Final = {
     "fmul.legacy": "mul_legacy",
     "fma.legacy": "fma_legacy",
     "rcp.legacy": "rcp_legacy",
+    "rsq.legacy": "rsq_legacy",
+    "fmad.ftz": "mad",
     "cubeid": "cubeid",
     "cubema": "cubema",
     "cubesc": "cubesc",
@@ -54,8 +59,6 @@ _INSTRUCTIONS: Final = {
     "sffbh": "v_ffbh_i32",
     "ubfe": "v_bfe_u32",
     "sbfe": "v_bfe_i32",
-    "mul.u24": "v_mul_u32_u24",
-    "mul.i24": "v_mul_i32_i24",
     "mulhi.u24": "v_mul_hi_u32_u24",
     "mulhi.i24": "v_mul_hi_i32_i24",
     "cvt.pkrtz": "v_cvt_pkrtz_f16_f32",
@@ -70,6 +73,7 @@ _EFFECTS: Final = frozenset(
     "s.dcache.inv.vol s.dcache.wb.vol s.icache.inv s.memtime s.memrealtime s.getreg buffer.wbinvl1 "
     "buffer.wbinvl1.vol s.wait.loadcnt s.wait.storecnt s.wait.dscnt s.wait.kmcnt s.wait.expcnt".split()
 )
+_SCALAR_ONLY: Final = {"s.bitreplicate": "s_bitreplicate_b64_b32", "s.quadmask": "", "s.wqm": ""}
 _HINTS: Final = ("sched.group.barrier", "iglp.opt", "unreachable")
 
 
@@ -81,13 +85,12 @@ def amdgcn_intrinsic(g: Lowering, call: Instruction, callee: Function) -> list[N
         return [inputs.workgroup_id(g, "xyz".index(name[13]))]
     if name in _POINTERS:
         return inputs.pointer(g, _POINTERS[name])
-    if name in lanes.NAMES or name.startswith("wave.reduce."):
+    if name in lanes.NAMES:
         return lanes.lane_intrinsic(g, call, name)
     if name.startswith(("raw.", "struct.", "make.buffer.", "s.buffer.")):
         return buffers.buffer_intrinsic(g, call, name)
     if name in _FLOAT_STEMS:
-        args = [word for operand in call.operands[:-1] for word in g.get(operand)]
-        return floats.apply(g, floats.format_of(call.operands[0].type), _FLOAT_STEMS[name], args)
+        return _float_instruction(g, call, _FLOAT_STEMS[name])
     if _effect(g, call, name):
         return NO_NODES
     if name in _EFFECTS:
@@ -100,6 +103,32 @@ def amdgcn_intrinsic(g: Lowering, call: Instruction, callee: Function) -> list[N
     if matrices.is_matrix_intrinsic(full_name):
         return matrices.matrix_intrinsic(g, call, full_name)
     return _one_instruction(g, call, name, full_name)
+
+
+def is_newer_intrinsic(call: Instruction, name: str) -> bool:
+    """Whether this is a well-formed call of one that LLVM 22, and so the verifier, does not know."""
+    signature = call.source_type
+    if name == "amdgcn.asyncmark" or name == "amdgcn.wait.asyncmark":
+        return len(signature.fields) == int(".wait." in name)
+    known = find_intrinsic("llvm." + name.replace(".async", ""))
+    return ".async." in name and known is not None and known.overloads(signature) is not None
+
+
+def _scalar_format(type: Type) -> Format:
+    if type.kind != types.FLOAT:
+        raise SourceError("this intrinsic takes scalars only")
+    return floats.format_of(type)
+
+
+def _float_instruction(g: Lowering, call: Instruction, stem: str) -> list[Node]:
+    f = _scalar_format(call.operands[0].type)
+    args = [word for operand in call.operands[:-1] for word in g.get(operand)]
+    if stem == "cmp_class":
+        return [floats.is_class(g, f, args[:-1], args[-1])]
+    if stem == "med3" and f is floats.F16 and not g.isa.has("v_med3_f16"):
+        median = g.native("v_med3_f32", [conversions.to_single(g, f, arg) for arg in args])
+        return [conversions.from_single(g, f, median)]
+    return floats.apply(g, f, stem, args)
 
 
 def _effect(g: Lowering, call: Instruction, name: str) -> bool:
@@ -122,6 +151,12 @@ def _effect(g: Lowering, call: Instruction, name: str) -> bool:
         g.effect(n.EFFECT, NO_NODES).opcode = m.SCHEDULING_BARRIER
     elif name == "s.setreg":
         g.instruction("s_setreg_b32", g.get(call.operands[1]), immediate(call.operands[0]) & 0xFFFF)
+    elif name == "s.sendmsg" or name == "s.sendmsghalt":
+        g.instruction(
+            name.replace(".", "_"), [g.uniform(g.word(call.operands[1]))], immediate(call.operands[0]) & 0xFFFF
+        )
+    elif name == "s.sleep.var":
+        g.instruction("s_sleep_var", [g.uniform(g.word(call.operands[0]))])
     elif name == "endpgm":
         g.instruction("s_endpgm", [])
     elif name == "asyncmark":
@@ -144,8 +179,15 @@ def _query(g: Lowering, call: Instruction, name: str) -> list[Node]:
         return [g.const(g.context.lds_size)]
     if name == "wave.id" and g.target.has("architected-sgprs"):
         return [g.mask(g.lshr_by(g.leaf(n.SPECIAL, TTMP0 + 8), 25), 31)]
+    if name == "s.sendmsg.rtn" and (call.type is types.I32 or call.type is types.I64):
+        return g.instruction(f"s_sendmsg_rtn_b{call.type.bits}", [], immediate(call.operands[0]) & 0xFF).words()
+    if (name == "ds.append" or name == "ds.consume") and call.operands[0].type.addrspace == types.LDS_SPACE:
+        old = g.instruction(name.replace(".", "_"), [g.uniform(g.word(call.operands[0]))])
+        old.vector = True
+        return [old]
     if name == "s.getpc":
-        return g.instruction("s_getpc_b64", []).words()
+        address = g.instruction("s_getpc_b64", []).words()
+        return [address[0], g.sign_extend(address[1], 16)] if g.target.generation >= 12 else address
     if name == "is.shared" or name == "is.private":
         space = types.LDS_SPACE if name == "is.shared" else types.PRIVATE_SPACE
         return [g.icmp(ops.EQ, g.get(call.operands[0])[1], inputs.aperture(g, space))]
@@ -158,20 +200,36 @@ def _query(g: Lowering, call: Instruction, name: str) -> list[Node]:
 
 def _computation(g: Lowering, call: Instruction, name: str) -> list[Node]:
     if name == "frexp.exp":
-        f = floats.format_of(call.operands[0].type)
-        return floats.apply(g, f, "frexp_exp_i16" if f is floats.F16 else "frexp_exp_i32", g.get(call.operands[0]))
+        f = _scalar_format(call.operands[0].type)
+        if f is floats.F16:
+            return _resized(g, call, floats.split_exponent(g, f, g.get(call.operands[0]))[1:], True)
+        return _resized(g, call, floats.apply(g, f, "frexp_exp_i32", g.get(call.operands[0])), True)
+    if name.startswith("mul.") or name == "mul":
+        is_signed = name != "mul.u24"
+        kind = "i32_i24" if is_signed else "u32_u24"
+        factors = [g.word(call.operands[0]), g.word(call.operands[1])]
+        return _resized(g, call, [g.native("v_mul_" + kind, factors), g.native("v_mul_hi_" + kind, factors)], is_signed)
+    if name in _SCALAR_ONLY and call.type.kind == types.INTEGER and call.type.bits & 31 == 0:
+        words = [g.uniform(word) for word in g.get(call.operands[0])]
+        return g.native(_SCALAR_ONLY[name] or f"{name.replace('.', '_')}_b{call.type.bits}", words).words()
     if name == "div.scale":
         a, b = g.get(call.operands[0]), g.get(call.operands[1])
-        f = floats.format_of(call.operands[0].type)
+        f = _scalar_format(call.operands[0].type)
         return floats.apply(g, f, "div_scale", (a if immediate(call.operands[2]) else b) + b + a)
     if name == "fdiv.fast":
         return elementary.divide(g, floats.F32, g.get(call.operands[0]), g.get(call.operands[1]), 0, 2.5)
     if name == "rsq.clamp":
-        f = floats.format_of(call.type)
+        f = _scalar_format(call.type)
         largest = g.const_words(f.infinity - 1, f.count)
         below = floats.apply(g, f, "min", floats.apply(g, f, "rsq", g.get(call.operands[0])) + largest)
         return floats.apply(g, f, "max", below + floats.negate(g, f, largest))
     return NO_NODES
+
+
+def _resized(g: Lowering, call: Instruction, words: list[Node], is_signed: bool) -> list[Node]:
+    if call.type.kind != types.INTEGER or call.type is types.I1:
+        raise SourceError("this intrinsic gives one integer")
+    return integers.resize(g, words, 32 * len(words), call.type.bits, is_signed)
 
 
 def _one_instruction(g: Lowering, call: Instruction, name: str, full_name: str) -> list[Node]:
@@ -181,6 +239,6 @@ def _one_instruction(g: Lowering, call: Instruction, name: str, full_name: str) 
         args: list[Node] = []
         for operand in call.operands[:-1]:
             args.extend(layout.pack(g, operand.type, g.get(operand)))
-        if len(args) == sum(opcode.src_sizes):
+        if len(args) == sum(opcode.src_sizes) and not opcode.flags & READS_DST and "lane" not in name:
             return layout.unpack(g, call.type, g.native(opcode.name, args).words())
     raise SourceError(f"the intrinsic llvm.amdgcn.{full_name} is not supported on {g.target.name}")

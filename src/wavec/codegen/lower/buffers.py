@@ -14,22 +14,25 @@ from wavec.errors import SourceError
 from wavec.ir import ops, types
 from wavec.ir.types import Type
 from wavec.ir.values import Instruction, Value
+from wavec.isa.instruction import GLC, MUBUF, SLC
 
 
 def buffer_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
     operands = call.operands[:-1]
     if name == "make.buffer.rsrc":
-        if call.type.addrspace != types.BUFFER_RESOURCE_SPACE:
-            raise SourceError("a buffer resource must be a pointer in address space 8")
+        if call.type.addrspace != types.BUFFER_RESOURCE_SPACE or operands[0].type.bits != 64:
+            raise SourceError("a buffer resource is made from a 64-bit pointer, and lies in address space 8")
         base = g.get(operands[0])
         high = g.or_(g.mask(base[1], 0xFFFF), g.shl_by(g.word(operands[1]), 16))
         return [base[0], high, g.word(operands[2]), g.word(operands[3])]
     kind, _, action = name.partition("buffer.")
     if kind == "s.":
-        return _load(g, call.type, _Address(g, [operands[0], operands[1], operands[1], operands[2]], False, True), "")
+        if action != "load":
+            return n.NO_NODES  # a prefetch
+        return _load(g, call.type, _Address(g, [operands[0], operands[1], operands[1], operands[2]], False, True))
     indexed = kind.startswith("struct")
-    if kind.endswith("t"):
-        raise SourceError("typed buffer instructions are not supported")
+    if kind.endswith("t") or ".format" in action:
+        return _formatted(g, call, kind.endswith("t"), indexed)
     if action == "load.lds" or action == "load.async.lds":
         where = _Address(g, operands[:1] + operands[3:-2] + operands[-1:], indexed, False)
         _load_to_lds(g, call, where.node(g, n.STORE, n.NO_NODES, 0, 0), immediate(operands[-2]))
@@ -37,25 +40,37 @@ def buffer_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
     if action.startswith("load"):
         where = _Address(g, operands, indexed, False)
         where.access.volatile = where.access.volatile or ".atom" in kind
-        return _load(g, call.type, where, _formatted(call.type, "load") if ".format" in action else "")
-    type = operands[0].type
-    data = layout.pack(g, type, g.get(operands[0]))
+        return _load(g, call.type, where)
+    type = _plain(operands[0].type)
+    data = memory.stored_bits(g, type, g.get(operands[0]))
     if action.startswith("atomic."):
         operation = action[7:].replace(".", "_").removesuffix("_u32")
+        if type.bits != 32 and type.bits != 64:
+            raise SourceError("a buffer atomic works on 32 or 64 bits")
         if operation == "cmpswap":
             data = data + g.get(operands.pop(1))
         where = _Address(g, operands[1:], indexed, False)
+        where.cache &= ~GLC if g.isa.scoped_cache or g.target.generation >= 12 else SLC  # GLC asks for the result
         where.access.ordering = ops.MONOTONIC
         where.access.scope = m.WAVEFRONT  # the intrinsic's own cache bits say how far it reaches
         return memory.finish_atomic(g, where.node(g, n.ATOMIC, data, 0, 0), operation, type)
     where = _Address(g, operands[1:], indexed, False)
-    if ".format" in action:
-        where.node(g, n.STORE, data, 0, 16).operation = _formatted(type, "store")
-        return n.NO_NODES
     for start, size in _pieces(g, type.store_size):
         words = data[start >> 2 : (start + size) >> 2] if size >= 4 else [layout.bits_at(g, data, 8 * start, 8 * size)]
         where.node(g, n.STORE, words, start, size)
     return n.NO_NODES
+
+
+def _cache_bits(g: Lowering, policy: int) -> int:
+    """Those that the target has."""
+    positions = g.isa.flag_positions[MUBUF]
+    return policy & sum([1 << bit for bit in range(5) if positions[bit] >= 0])
+
+
+def _plain(type: Type) -> Type:
+    if type.kind > types.VECTOR or type.bits == 0:
+        raise SourceError("a buffer access moves one scalar or vector; a status result is not supported")
+    return type
 
 
 class _Address:
@@ -63,7 +78,7 @@ class _Address:
 
     def __init__(self, g: Lowering, operands: list[Value], indexed: bool, invariant: bool) -> None:
         policy = immediate(operands[-1])
-        self.cache = policy & (0x1F if g.target.generation >= 12 else 0x17)
+        self.cache = _cache_bits(g, policy)
         self.access = Access(m.GLOBAL_MEMORY)
         self.access.root = root_of(g, operands[0])
         self.access.volatile = policy >= SIGN
@@ -102,19 +117,30 @@ def _pieces(g: Lowering, size: int) -> list[tuple[int, int]]:
     return pieces
 
 
-def _formatted(type: Type, action: str) -> str:
-    if type.kind > types.VECTOR or type.element.bits != 32 or type.count > 4:
-        raise SourceError("formatted buffer accesses are supported for one to four 32-bit elements")
-    return f"buffer_{action}_format_{'xyzw'[: type.count]}"
+def _formatted(g: Lowering, call: Instruction, is_typed: bool, indexed: bool) -> list[Node]:
+    """The unit converts each element, by the format in the resource or else in the instruction."""
+    operands = call.operands[:-1]
+    format = immediate(operands.pop(-2)) & 127 if is_typed else 0
+    stored = operands.pop(0) if call.type is types.VOID else None
+    type = _plain(call.type if stored is None else stored.type)
+    width = type.element.bits
+    if (width != 32 and width != 16) or type.count > 4:
+        raise SourceError("a formatted buffer access moves one to four elements of 16 or 32 bits")
+    name = f"buffer_{'load' if stored is None else 'store'}_format_{'d16_' * (width == 16)}{'xyzw'[: type.count]}"
+    opcode = g.isa.get("t" + name if is_typed else name)
+    is_packed = not g.target.has("unpacked-d16-vmem")
+    data = n.NO_NODES if stored is None else layout.pack(g, type, g.get(stored)) if is_packed else g.get(stored)
+    node = _Address(g, operands, indexed, False).node(g, n.LOAD if stored is None else n.STORE, data, 0, 16)
+    node.operation = opcode.name
+    node.value = format
+    if stored is not None:
+        return n.NO_NODES
+    words = g.split(node, opcode.dst_size)
+    return layout.unpack(g, type, words) if is_packed else words
 
 
-def _load(g: Lowering, type: Type, where: _Address, formatted: str) -> list[Node]:
-    if type.kind > types.VECTOR:
-        raise SourceError("buffer loads that also return a status are not supported")
-    if formatted:
-        node = where.node(g, n.LOAD, n.NO_NODES, 0, 16)
-        node.operation = formatted
-        return g.split(node, type.count)
+def _load(g: Lowering, type: Type, where: _Address) -> list[Node]:
+    _plain(type)
     words: list[Node] = []
     for start, size in _pieces(g, type.store_size):
         piece = g.assume_below(where.node(g, n.LOAD, n.NO_NODES, start, size), 1 << min(32, 8 * size))
@@ -130,7 +156,7 @@ def global_load_to_lds(g: Lowering, call: Instruction) -> None:
     if operands[0].type.addrspace > types.GLOBAL_SPACE:
         raise SourceError("loads to LDS through this kind of pointer are not supported")
     node = g.memory(n.STORE, n.GLOBAL_PATH, g.get(operands[0]), n.NO_NODES, Access(m.GLOBAL_MEMORY))
-    node.cache = immediate(operands[4]) & 0x17
+    node.cache = _cache_bits(g, immediate(operands[4]))
     _load_to_lds(g, call, node, immediate(operands[3]))
 
 

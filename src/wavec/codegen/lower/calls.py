@@ -7,6 +7,7 @@ from typing import Final
 from wavec.analysis import inputs as needs
 from wavec.codegen import convention
 from wavec.codegen.graph import nodes as n
+from wavec.codegen.graph.memory_paths import uses_scratch_instructions
 from wavec.codegen.graph.nodes import Node
 from wavec.codegen.lower import inputs, layout, memory
 from wavec.codegen.lower.state import Lowering
@@ -15,8 +16,10 @@ from wavec.ir import types
 from wavec.ir.types import Type
 from wavec.ir.values import Attributes, Instruction
 from wavec.isa.instruction import VGPR0
+from wavec.passes.stack import byval_attributes
 
 ON_STACK: Final = 1 << 16  # a place from here up is this plus a byte offset from the stack pointer
+_LARGEST_BYVAL: Final = 1 << 16
 _POINTERS: Final = [
     (needs.DISPATCH_PTR, convention.DISPATCH_PTR),
     (needs.QUEUE_PTR, convention.QUEUE_PTR),
@@ -28,20 +31,33 @@ _POINTERS: Final = [
 class _Places:
     """Hands out the registers, then the stack slots, of one argument list."""
 
-    def __init__(self) -> None:
+    def __init__(self, g: Lowering) -> None:
         self.vgprs = 0
-        self.sgprs = convention.FIRST_SCALAR_ARGUMENT
+        self.sgprs = 0 if uses_scratch_instructions(g.target) else convention.FIRST_SCALAR_ARGUMENT
         self.stack = 0
 
     def take(self, attributes: Attributes) -> int:
         if "inreg" in attributes.keywords and self.sgprs < convention.RETURN_ADDRESS:
-            self.sgprs += 1
-            return self.sgprs - 1
+            code = self.sgprs
+            self.sgprs = convention.FIRST_SCALAR_ARGUMENT if code + 1 == convention.DISPATCH_PTR else code + 1
+            return code
         if self.vgprs < convention.ARGUMENT_VGPRS:
             self.vgprs += 1
             return VGPR0 + self.vgprs - 1
         self.stack += 4
         return ON_STACK + self.stack - 4
+
+    def take_object(self, type: Type, attributes: Attributes) -> int:
+        """The offset of a `byval` argument."""
+        if type.size > _LARGEST_BYVAL:
+            raise SourceError(f"a byval argument of more than {_LARGEST_BYVAL} bytes is not supported; pass a pointer")
+        offset = types.align_up(self.stack, max(4, _alignment(type, attributes)))
+        self.stack = offset + types.align_up(max(type.size, 1), 4)
+        return offset
+
+
+def _alignment(type: Type, attributes: Attributes) -> int:
+    return int(attributes.keywords.get("align", "0")) or type.align
 
 
 def _is_packed(g: Lowering, leaf: Type) -> bool:
@@ -96,11 +112,18 @@ def _stack_place(g: Lowering, address: Node) -> memory.Place:
 
 def function_arguments(g: Lowering) -> None:
     function = g.context.function
-    if function.value_type.vararg:
-        raise SourceError("variadic functions are not supported", function.position)
-    places = _Places()
+    places = _Places(g)
     places.vgprs = int(_returns_in_memory(g, function.value_type.element))
     for argument in function.arguments:
+        pointee = argument.attributes.pointee
+        if pointee is not None and "byval" in argument.attributes.keywords:
+            address = [g.frame_address(places.take_object(pointee, argument.attributes))]
+            if argument.type.addrspace == types.FLAT_SPACE:
+                address.append(inputs.aperture(g, types.PRIVATE_SPACE))
+            elif argument.type.addrspace != types.PRIVATE_SPACE:
+                raise SourceError("a byval argument must be a pointer in address space 5 or 0")
+            g.values[argument.id] = address
+            continue
         dwords: list[Node] = []
         for _ in range(_dword_count(g, argument.type)):
             place = places.take(argument.attributes)
@@ -131,13 +154,14 @@ def call(g: Lowering, instruction: Instruction) -> list[Node]:
     site = instruction.call
     assert site is not None
     callee = instruction.callee()
-    if instruction.source_type.vararg:
-        raise SourceError("calls of variadic functions are not supported")
+    if instruction.operands[-1].type.bits != 64:
+        raise SourceError("a function must be called through a 64-bit pointer")
     if callee is not None and callee.is_kernel():
         raise SourceError(f"@{callee.name} is a kernel, and kernels cannot be called")
     args = [g.uniform(word) for word in g.get(instruction.operands[-1])]
     codes = [-1, -1]
-    places = _Places()
+    places = _Places(g)
+    top = _stack_place(g, g.leaf(n.SPECIAL, convention.STACK_POINTER))
     type = instruction.type
     result_slot: Node | None = None
     if _returns_in_memory(g, type):
@@ -148,13 +172,21 @@ def call(g: Lowering, instruction: Instruction) -> list[Node]:
         value = instruction.operands[index]
         if callee is not None and index < len(callee.arguments) and not attributes.keywords:
             attributes = callee.arguments[index].attributes
+        byval = byval_attributes(instruction, index)
+        if byval is not None and byval.pointee is not None:
+            size = byval.pointee.size
+            source = memory.place_at(g, value.type.addrspace, g.get(value), _alignment(byval.pointee, byval))
+            offset = places.take_object(byval.pointee, byval)
+            for start in range(0, size, 64):
+                step = min(64, size - start)
+                memory.store_bytes(g, top, offset + start, step, memory.load_bytes(g, source, start, step))
+            continue
         for dword in _to_dwords(g, value.type, g.get(value), attributes):
             place = places.take(attributes)
             if place < ON_STACK:
                 args.append(dword)
                 codes.append(place)
             else:
-                top = _stack_place(g, g.leaf(n.SPECIAL, convention.STACK_POINTER))
                 memory.store_bytes(g, top, place - ON_STACK, 4, [dword])
     own = g.context.inputs[g.context.function]
     _pass_inputs(g, own if callee is None else g.context.inputs.get(callee, own), args, codes)

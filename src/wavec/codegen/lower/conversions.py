@@ -7,6 +7,7 @@ from wavec.codegen.graph.nodes import CONST, SIGN, WORD, Node, is_sign_of
 from wavec.codegen.graph.pairs import Pairs
 from wavec.codegen.lower import floats, integers
 from wavec.codegen.lower.floats import BF16, F16, F32, F64, Format, number
+from wavec.errors import SourceError
 from wavec.ir import ops
 
 
@@ -51,7 +52,14 @@ def _round_to_odd(g: Pairs, a: list[Node]) -> Node:
     return g.or_(toward_zero, g.as_word(floats.compare(g, F64, ops.ONE, back, size)))
 
 
+def _refuse_wide(width: int) -> None:
+    """The plain casts have been expanded by now."""
+    if width > 64:
+        raise SourceError("this conversion is supported for integers of up to 64 bits; use a plain cast")
+
+
 def from_integer(g: Pairs, f: Format, a: list[Node], width: int, is_signed: bool) -> list[Node]:
+    _refuse_wide(width)
     a = integers.extend(g, a, width, len(a), is_signed)
     if len(a) == 2:
         if a[1] is g.zero:
@@ -83,6 +91,7 @@ def from_integer(g: Pairs, f: Format, a: list[Node], width: int, is_signed: bool
 
 
 def to_integer(g: Pairs, f: Format, a: list[Node], width: int, is_signed: bool) -> list[Node]:
+    _refuse_wide(width)
     kind = "i32" if is_signed else "u32"
     narrow = width <= 32 or f is F16
     if f.bits == 16:

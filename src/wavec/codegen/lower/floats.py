@@ -192,6 +192,13 @@ def round_half_away(g: Pairs, f: Format, a: list[Node]) -> list[Node]:
     return add(g, f, whole, copy_sign(g, f, g.select_words(far, number(g, f, 1.0), number(g, f, 0.0)), a))
 
 
+def split_fraction(g: Pairs, f: Format, a: list[Node]) -> list[Node]:
+    """The words of modf's fraction, then those of the whole part."""
+    whole = round_to_integer(g, f, "trunc", a)
+    fraction = g.select_words(compare(g, f, ops.OEQ, a, whole), number(g, f, 0.0), sub(g, f, a, whole))
+    return copy_sign(g, f, fraction, a) + whole
+
+
 def scale(g: Pairs, f: Format, a: list[Node], exponent: Node) -> list[Node]:
     if f is F16:
         exponent = g.extreme(n.SMIN, g.extreme(n.SMAX, exponent, g.const(-64 & WORD)), g.const(64))

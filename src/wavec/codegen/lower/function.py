@@ -184,5 +184,5 @@ class _FunctionLowering(Lowering):
         elif op == ops.FENCE:
             memory.fence(self, instruction)
         else:
-            raise SourceError("variable arguments and exceptions are not supported on the GPU")
+            raise SourceError("exceptions are not supported on the GPU")
         return NO_NODES

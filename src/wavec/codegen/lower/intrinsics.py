@@ -8,14 +8,16 @@ from typing import Final
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.graph import any_vector
 from wavec.codegen.graph.nodes import Node
-from wavec.codegen.lower import arithmetic, conversions, division, elementary, floats, integers, layout
-from wavec.codegen.lower.amdgcn import amdgcn_intrinsic
+from wavec.codegen.lower import arithmetic, conversions, division, elementary, environment, floats, integers, layout
+from wavec.codegen.lower.amdgcn import amdgcn_intrinsic, is_newer_intrinsic
 from wavec.codegen.lower.floats import BF16, F16, F32, F64, Format
-from wavec.codegen.lower.state import Lowering
+from wavec.codegen.lower.state import Lowering, immediate
 from wavec.errors import SourceError
 from wavec.ir import ops, types
+from wavec.ir.intrinsics import find_intrinsic
+from wavec.ir.keywords import FLOAT_PREDICATES, OPCODES
 from wavec.ir.types import Type
-from wavec.ir.values import Function, Instruction
+from wavec.ir.values import Function, Instruction, MetadataOperand, MetadataString
 
 _EXTREMES: Final = {"umin": n.UMIN, "umax": n.UMAX, "smin": n.SMIN, "smax": n.SMAX}
 _ARITHMETIC: Final = {"add": ops.ADD, "sub": ops.SUB, "mul": ops.MUL, "shl": ops.SHL}
@@ -40,25 +42,64 @@ _PACKED_HALVES: Final = {
     "minnum": "v_pk_min_f16",
     "maxnum": "v_pk_max_f16",
 }
-_IDENTITIES: Final = ("arithmetic.fence", "launder.invariant.group", "strip.invariant.group", "ssa.copy")
+_CONSTRAINED: Final = "experimental.constrained."
 _FLOAT_REDUCTIONS: Final = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
 
 
 def intrinsic(g: Lowering, call: Instruction, callee: Function) -> list[Node]:
     name = callee.intrinsic
+    if find_intrinsic(callee.name) is None and not is_newer_intrinsic(call, name):
+        raise unsupported(callee.name[5:])
     if name.startswith("amdgcn."):
         return amdgcn_intrinsic(g, call, callee)
+    if name.startswith(_CONSTRAINED):
+        return _constrained(g, call, name[len(_CONSTRAINED) :])
+    if name in environment.NAMES:
+        return environment.environment_intrinsic(g, call, name)
+    return _generic(g, call, name)
+
+
+def _constrained(g: Lowering, call: Instruction, name: str) -> list[Node]:
+    """The plain operation, kept where it stands: the rounding mode may be another elsewhere."""
+    hoists, start = g.hoists, len(g.block.nodes)
+    g.forget()
+    operands = [operand for operand in call.operands[:-1] if operand.op != ops.METADATA_OPERAND]
+    op = ops.CALL if name == "trunc" else OPCODES.get("fcmp" if name == "fcmps" else name, ops.CALL)
+    plain = Instruction(op, call.type, operands)
+    if plain.op == ops.FCMP:
+        relation = call.operands[2]
+        text = relation.metadata if isinstance(relation, MetadataOperand) else None
+        if not isinstance(text, MetadataString) or text.text not in FLOAT_PREDICATES:
+            raise SourceError('a constrained comparison needs a predicate such as !"olt"')
+        plain.predicate = FLOAT_PREDICATES[text.text]
+    words = _generic(g, call, name) if plain.op == ops.CALL else g.lower(plain)
+    for node in g.block.nodes[start:]:
+        node.flags = node.flags & ~n.CONTRACT | n.CONVERGENT
+    g.hoists = hoists
+    return words
+
+
+def _generic(g: Lowering, call: Instruction, name: str) -> list[Node]:
     operands = [g.get(operand) for operand in call.operands[:-1] if operand.op != ops.METADATA_OPERAND]
     if name == "trap" or name == "debugtrap" or name == "ubsantrap":
         g.instruction("s_trap", [], 3 if name == "debugtrap" else 2)
         return n.NO_NODES
-    if not operands:
+    if name == "prefetch":
+        return n.NO_NODES
+    if name == "stepvector":
+        count = layout.word_count(call.type.element)
+        return [word for lane in range(call.type.count) for word in g.const_words(lane, count)]
+    if not operands or call.operands[0].type.kind > types.VECTOR or call.type is types.VOID:
         raise unsupported(name)
-    if name in _IDENTITIES:
+    if name == "arithmetic.fence":
+        for word in operands[0]:
+            word.flags &= ~n.CONTRACT
         return operands[0]
     if name.startswith("vector.reduce."):
         return _reduce(g, call, name[14:].split(".")[0], operands)
     type = call.operands[0].type
+    if name.startswith("vector."):
+        return _rearrange(g, call, name, layout.elements(type, operands[0]))
     if type.kind != types.VECTOR:
         return _scalar(g, call, name, type, operands)
     if (name == "fma" or name == "fmuladd") and arithmetic.has_packed(g, type):
@@ -77,6 +118,22 @@ def intrinsic(g: Lowering, call: Instruction, callee: Function) -> list[Node]:
 
 def unsupported(name: str) -> SourceError:
     return SourceError(f"the intrinsic llvm.{name} is not supported")
+
+
+def _rearrange(g: Lowering, call: Instruction, name: str, members: list[list[Node]]) -> list[Node]:
+    if name == "vector.reverse":
+        members.reverse()
+    elif name == "vector.extract":
+        members = members[immediate(call.operands[1]) :][: call.type.count]
+    elif name == "vector.insert":
+        start, part = immediate(call.operands[2]), call.operands[1]
+        members[start : start + part.type.count] = layout.elements(part.type, g.get(part))
+    else:
+        raise unsupported(name)
+    words = [word for member in members for word in member]
+    if len(words) != layout.word_count(call.type):
+        raise SourceError(f"the part that llvm.{name} names must lie within its vector")
+    return words
 
 
 def _each_element(g: Lowering, call: Instruction, name: str, type: Type, operands: list[list[Node]]) -> list[Node]:
@@ -186,6 +243,8 @@ def _float(g: Lowering, call: Instruction, name: str, f: Format, operands: list[
     count = 1 if name == "ldexp" or name == "powi" else len(operands)
     operands = [conversions.convert(g, f, wide, operand) for operand in operands[:count]] + operands[count:]
     result = _native_float(g, call, name, wide, operands)
+    if name == "sincos" or name == "modf":
+        return [conversions.from_single(g, f, word) for word in result]
     return conversions.convert(g, wide, f, result[: wide.count]) + result[wide.count :]
 
 
@@ -211,6 +270,10 @@ def _native_float(g: Lowering, call: Instruction, name: str, f: Format, operands
         return elementary.logarithm(g, f, a, _BASES[name[3:]], call.flags)
     if name == "sin" or name == "cos":
         return elementary.trigonometric(g, f, name, a)
+    if name == "sincos":
+        return elementary.trigonometric(g, f, "sin", a) + elementary.trigonometric(g, f, "cos", a)
+    if name == "modf":
+        return floats.split_fraction(g, f, a)
     if name == "round":
         return floats.round_half_away(g, f, a)
     if name == "canonicalize":

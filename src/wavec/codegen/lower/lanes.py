@@ -13,11 +13,12 @@ from wavec.errors import SourceError
 from wavec.ir import ops, types
 from wavec.ir.values import Instruction
 from wavec.isa.instruction import dpp_control
+from wavec.isa.symbols import dpp_pattern_text
 
 NAMES: Final = frozenset(
     "ballot inverse.ballot icmp fcmp mbcnt.lo mbcnt.hi readfirstlane readlane writelane update.dpp mov.dpp "
     "permlane16 permlanex16 permlane64 ds.bpermute ds.permute ds.swizzle set.inactive strict.wwm wwm wqm "
-    "softwqm strict.wqm".split()
+    "softwqm strict.wqm permlane16.var permlanex16.var".split()
 )
 
 
@@ -27,10 +28,7 @@ def lane_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
         lanes = ballot(g, g.word(operands[0]) if name == "ballot" else _comparison(g, call, name))
         return (lanes + [g.zero])[: layout.word_count(call.type)]
     if name == "inverse.ballot":
-        mask = [g.uniform(word) for word in g.get(operands[0]) + [g.zero]]
-        node = g.test(n.LANE_BIT, mask[: g.target.wave >> 5])
-        node.vector = True
-        return [node]
+        return [lane_bit(g, g.get(operands[0]))]
     if name == "mbcnt.lo" or name == "mbcnt.hi":
         mask_word, start = g.word(operands[0]), g.word(operands[1])
         if mask_word is g.zero or (name == "mbcnt.hi" and g.target.wave == 32):
@@ -38,15 +36,23 @@ def lane_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
         count = g.native("v_mbcnt_lo_u32_b32" if name == "mbcnt.lo" else "v_mbcnt_hi_u32_b32", [mask_word, start])
         return [g.assume_below(count, (start.zeros ^ n.WORD) + 33)]
     type = call.type
-    if type.kind > types.VECTOR or name.startswith("wave.reduce."):
-        raise SourceError(f"llvm.amdgcn.{name} is not supported on this type")
+    if type.bits == 0 or type.kind > types.VECTOR:
+        raise SourceError(f"llvm.amdgcn.{name} takes scalars and vectors only")
     data = [layout.pack(g, type, g.get(operand)) for operand in operands[:-1] if operand.type is type]
     words = [_one_word(g, call, name, [each[index] for each in data]) for index in range(len(data[0]))]
     return layout.unpack(g, type, words)
 
 
+def lane_bit(g: Lowering, mask: list[Node]) -> Node:
+    node = g.test(n.LANE_BIT, [g.uniform(word) for word in (mask + [g.zero])[: g.target.wave >> 5]])
+    node.vector = True
+    return node
+
+
 def _comparison(g: Lowering, call: Instruction, name: str) -> Node:
     type = call.operands[0].type
+    if type.kind == types.VECTOR:
+        raise SourceError(f"llvm.amdgcn.{name} compares scalars only")
     a, b, predicate = g.get(call.operands[0]), g.get(call.operands[1]), immediate(call.operands[2])
     if name == "fcmp":
         return floats.compare(g, floats.format_of(type), predicate, a, b) if predicate <= ops.FCMP_TRUE else g.undef
@@ -77,9 +83,9 @@ def _one_word(g: Lowering, call: Instruction, name: str, data: list[Node]) -> No
     if name == "writelane":
         return g.native("v_writelane_b32", [g.uniform(first), g.uniform(g.word(operands[1])), data[-1]], CONVERGENT)
     if name == "update.dpp" or name == "mov.dpp":
-        if not g.target.has("dpp"):
-            raise SourceError(f"{g.target.name} has no DPP instructions")
         pattern, rows, banks, bound = [immediate(operand) for operand in operands[-5:-1]]
+        if not g.target.has("dpp") or not dpp_pattern_text(g.isa, pattern & 0x1FF):
+            raise SourceError(f"{g.target.name} has no DPP pattern {pattern:#x}")
         source = data[1] if name == "update.dpp" else first
         writes_all = bound != 0 and rows & 15 == 15 and banks & 15 == 15
         old = g.undef if writes_all or name == "mov.dpp" else first
@@ -90,6 +96,10 @@ def _one_word(g: Lowering, call: Instruction, name: str, data: list[Node]) -> No
         selects = [g.uniform(g.word(operand)) for operand in operands[2:4]]
         options = immediate(operands[4]) | immediate(operands[5]) << 1
         return g.native(f"v_{name}_b32", [data[1]] + selects + [g.undef if options else first], CONVERGENT, options)
+    if name.endswith(".var"):
+        options = immediate(operands[3]) | immediate(operands[4]) << 1
+        args = data[1:] + [g.undef if options else first]
+        return g.native(f"v_{name[:-4]}_var_b32", args, CONVERGENT, options)
     if name == "permlane64":
         return g.native("v_permlane64_b32", [first], CONVERGENT)
     if name == "ds.swizzle":

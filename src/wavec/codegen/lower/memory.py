@@ -21,6 +21,7 @@ from wavec.ir.values import (
     Argument,
     Constant,
     GlobalVariable,
+    InlineAsm,
     Instruction,
     Metadata,
     MetadataNode,
@@ -209,6 +210,9 @@ def note_write(g: Lowering, instruction: Instruction) -> None:
         return
     else:
         name = instruction.intrinsic()
+        callee = instruction.operands[-1]
+        if isinstance(callee, InlineAsm) and not callee.has_effects():
+            return
         if name and ".store" not in name and ".atomic" not in name:
             return
     root: Value | None = None
@@ -246,8 +250,7 @@ def load_bytes(g: Lowering, place: Place, start: int, size: int) -> list[Node]:
     done = 0
     while done < size:
         step = _step(g, path, place.access, start + done, size - done, done)
-        access = place.access if step == size and start == 0 else _piece(place.access, start + done, step)
-        access.size = step
+        access = _piece(place.access, start + done, step)
         node = g.memory(n.LOAD, path, place.base, n.NO_NODES, access)
         if access.volatile or access.ordering > ops.UNORDERED:
             node.flags |= n.KEEP
@@ -279,19 +282,20 @@ def store_value(g: Lowering, place: Place, type: Type, words: list[Node]) -> Non
     start = 0
     for leaf, offset in layout.leaves(type):
         end = start + layout.word_count(leaf)
-        packed = layout.pack(g, leaf, words[start:end])
-        if leaf.bits & 7:
-            packed = integers.extend(g, packed, leaf.bits, len(packed), False)
-        store_bytes(g, place, offset, leaf.store_size, packed)
+        store_bytes(g, place, offset, leaf.store_size, stored_bits(g, leaf, words[start:end]))
         start = end
+
+
+def stored_bits(g: Lowering, leaf: Type, words: list[Node]) -> list[Node]:
+    packed = layout.pack(g, leaf, words)
+    return integers.extend(g, packed, leaf.bits, len(packed), False) if leaf.bits & 7 else packed
 
 
 def store_bytes(g: Lowering, place: Place, start: int, size: int, words: list[Node]) -> None:
     done = 0
     while done < size:
         step = _step(g, place.path, place.access, start + done, size - done, done)
-        access = place.access if step == size and start == 0 else _piece(place.access, start + done, step)
-        access.size = step
+        access = _piece(place.access, start + done, step)
         data = words[done >> 2 : (done + step) >> 2] if step >= 4 else [layout.bits_at(g, words, 8 * done, 8 * step)]
         g.memory(n.STORE, place.path, place.base, data, access)
         done += step
@@ -353,11 +357,16 @@ def allocate(g: Lowering, instruction: Instruction) -> list[Node]:
         return [frame_object(g, size, align)]
     amount = g.const(size & WORD)
     if count is not None:
-        amount = g.mul(g.zero_extend(g.word(count), count.type.bits), amount)
+        amount = g.mul(g.unsigned_word(count), amount)
     slack = max(0, align - STACK_ALIGN)
     amount = g.mask(g.add(amount, g.const(slack + STACK_ALIGN - 1)), -STACK_ALIGN & WORD)
+    return [_align_address(g, grow_stack(g, _wave_maximum(g, amount)), align)]
+
+
+def grow_stack(g: Lowering, size: Node) -> Node:
+    """Returns its old top."""
     g.dynamic_stack = True
-    return [_align_address(g, g.effect(n.STACK_ALLOCATE, [_wave_maximum(g, amount)]), align)]
+    return g.effect(n.STACK_ALLOCATE, [size])
 
 
 def _wave_maximum(g: Lowering, word: Node) -> Node:

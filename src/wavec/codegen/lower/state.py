@@ -52,6 +52,11 @@ class Lowering(Pairs):
             return self.const(value.bits)
         return self.get(value)[0]
 
+    def unsigned_word(self, value: Value) -> Node:
+        """An integer of any width, cut or extended to 32 bits."""
+        word = self.word(value)
+        return self.as_word(word) if value.type is types.I1 else self.zero_extend(word, value.type.bits)
+
     def _after_loop(self, word: Node) -> Node:
         """Scalars and masks change under the lanes that have left a loop, so those keep a copy in a VGPR."""
         home = word.block

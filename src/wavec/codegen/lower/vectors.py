@@ -8,7 +8,7 @@ from wavec.codegen.lower import layout
 from wavec.codegen.lower.state import Lowering
 from wavec.ir import ops, types
 from wavec.ir.types import Type
-from wavec.ir.values import Instruction, Value
+from wavec.ir.values import Instruction
 
 
 def select(g: Lowering, instruction: Instruction) -> list[Node]:
@@ -28,15 +28,10 @@ def _choose(g: Lowering, type: Type, condition: Node, a: Node, b: Node) -> Node:
     return g.choose(condition, a, b) if type.element is types.I1 else g.select(condition, a, b)
 
 
-def _index(g: Lowering, value: Value) -> Node:
-    word = g.word(value)
-    return g.as_word(word) if value.type is types.I1 else g.zero_extend(word, value.type.bits)
-
-
 def extract_element(g: Lowering, instruction: Instruction) -> list[Node]:
     type = instruction.operands[0].type
     words = g.get(instruction.operands[0])
-    index = _index(g, instruction.operands[1])
+    index = g.unsigned_word(instruction.operands[1])
     step = len(words) // type.count
     if index.op == n.CONST:
         return words[step * index.value : step * (index.value + 1)] or [g.undef] * step
@@ -64,7 +59,7 @@ def _pick(g: Lowering, type: Type, members: list[list[Node]], index: Node) -> li
 def insert_element(g: Lowering, instruction: Instruction) -> list[Node]:
     type = instruction.type
     words, member = g.get(instruction.operands[0]), g.get(instruction.operands[1])
-    index = _index(g, instruction.operands[2])
+    index = g.unsigned_word(instruction.operands[2])
     step = len(member)
     if index.op == n.CONST:
         start = step * index.value

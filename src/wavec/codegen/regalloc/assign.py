@@ -102,6 +102,7 @@ class _Walk:
         for reg in inst.defs:
             if reg.last < 0 and reg.bank == self.bank:
                 file.release(reg)
+        inst.find_places()
         file.out.append(inst)
         file.position += 1
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from wavec.codegen import machine as m
+from wavec.codegen.assembly.statement import AssemblyNode
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.graph import Graph
 from wavec.codegen.graph.nodes import MemoryNode, Named, Node, NodeBlock
 from wavec.codegen.machine import NO_REGS, MachineBlock, MachineFunction, Phi
 from wavec.codegen.select import calls, conditions, integers, native
+from wavec.codegen.select.assembly import select_assembly
 from wavec.codegen.select.memory import select_memory
 from wavec.codegen.select.selector import Selector
 from wavec.errors import Error, InternalError, SourceError
@@ -102,6 +104,8 @@ def _select(s: Selector, node: Node) -> None:
         native.select_lane_move(s, node)
     elif op == n.EFFECT:
         native.select_effect(s, node)
+    elif isinstance(node, AssemblyNode):
+        select_assembly(s, node)
     elif op == n.FRAME:
         calls.select_frame_address(s, node)
     elif op == n.STACK_ALLOCATE:

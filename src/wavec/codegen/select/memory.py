@@ -65,6 +65,7 @@ def select_memory(s: Selector, node: MemoryNode) -> None:
         inst.pinned = node.operation == "lds"  # it reads M0
         inst.offset = node.immediate
         inst.cache = node.cache
+        inst.control = node.value
         if format == i.SMEM:
             _scalar_address(s, inst, node)
         elif format == i.MUBUF:

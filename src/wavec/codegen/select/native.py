@@ -203,7 +203,12 @@ def select_lane_move(s: Selector, node: Node) -> None:
 
 def select_effect(s: Selector, node: Node) -> None:
     op = node.opcode
-    inst = s.emit_opcode(op, s.results(node) if op.dst_size else m.NO_REGS, s.regs(node.args))
+    uses = s.regs(node.args)
+    if op.flags & i.READS_M0:  # the last argument
+        s.emit("s_mov_b32", [fixed(i.M0)], [uses.pop()])
+    inst = s.emit_opcode(op, s.results(node) if op.dst_size else m.NO_REGS, uses)
+    if op.flags & i.READS_M0:
+        restore_lds_limit(s)
     inst.offset = node.value
     inst.pinned = op is not m.WAVE_BARRIER and not op.name.startswith("s_barrier")
     inst.access = Access(m.ANY_MEMORY) if not inst.pinned else None

@@ -1,0 +1,1 @@
+"""Inline assembly, from its constraints to physical instructions."""
