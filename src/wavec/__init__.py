@@ -7,12 +7,14 @@ wavec.emulate(code.hsaco, "saxpy", grid=(4, 1, 1), block=(256, 1, 1), args=[x, y
 from wavec.errors import Error
 
 __version__ = "0.1.0"
-__all__ = ["Code", "Error", "KernelInfo", "compile", "compile_many", "emulate"]
+__all__ = ["Code", "Error", "Finding", "KernelInfo", "check", "compile", "compile_many", "emulate"]
 
 # Each name is imported when it is first used, so that a command loads only its own code.
 _HOMES = {
     "Code": "wavec.compiler",
+    "Finding": "wavec.checks.findings",
     "KernelInfo": "wavec.compiler",
+    "check": "wavec.checks.run",
     "compile": "wavec.compiler",
     "compile_many": "wavec.batch",
     "emulate": "wavec.emu.launch",
@@ -21,6 +23,8 @@ _HOMES = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wavec.batch import compile_many
+    from wavec.checks.findings import Finding
+    from wavec.checks.run import check
     from wavec.compiler import Code, KernelInfo, compile
     from wavec.emu.launch import emulate
 else:

@@ -8,12 +8,13 @@ from wavec.codegen.context import Options
 from wavec.codegen.module.driver import CompiledModule
 from wavec.codegen.module.resources import KernelResources
 from wavec.codegen.module.settings import settle_target
-from wavec.errors import Error, SourceError
+from wavec.errors import Error, InternalError, SourceError
 from wavec.ir.reader import read_module
 from wavec.ir.values import GlobalValue, Module
 from wavec.ir.verifier import verify_module
 from wavec.objfile.linker import link
 from wavec.objfile.objects import WEAK
+from wavec.target.machine import Target
 
 ATOMIC_STRATEGIES = ("auto", "dpp", "iterative", "none")
 
@@ -80,6 +81,18 @@ class Source:
         return lines
 
 
+def compile_module(module: Module, target: Target, options: Options) -> CompiledModule:
+    """With `options.verify`, the static checker has the last word."""
+    compiled = CompiledModule(module, target, options)
+    if options.verify:
+        from wavec.checks.run import check_object_file
+
+        descriptors = {f.machine.context.function.name: f.descriptor for f in compiled.functions if f.descriptor}
+        if findings := check_object_file(compiled.output.file, descriptors, compiled.metadata):
+            raise InternalError("\n".join(["the finished code fails the static check", *map(str, findings)]))
+    return compiled
+
+
 class Request:
     """The arguments of `compile`, checked."""
 
@@ -113,7 +126,7 @@ class Request:
         options = Options()
         options.opt_level, options.fp_contract, options.verify, options.atomic_strategy = self.settings
         module = self.source.read()
-        return CompiledModule(module, settle_target(module, *self.machine), options)
+        return compile_module(module, settle_target(module, *self.machine), options)
 
 
 class Code:
@@ -171,7 +184,8 @@ def compile(
 
     `target` is a processor or a target id such as "gfx90a:xnack-"; without it the IR's "target-cpu" counts.
     `wave` and `features` ("+cumode") come before the IR's "target-features". `fp_contract` allows fusing any
-    multiply with an add, and `verify` checks the code after every pass. `filename` is used in messages.
+    multiply with an add, and `verify` checks the code after every pass and with `wavec.check`.
+    `filename` is used in messages.
     """
     request = Request(ir, filename, target, wave, features, opt_level, fp_contract, verify, atomic_strategy)
     with request.source:

@@ -13,7 +13,7 @@ from wavec.codegen.context import HSA_TRIPLE, Options
 from wavec.codegen.module.driver import CompiledModule
 from wavec.codegen.module.listing import assembly_text
 from wavec.codegen.module.settings import settle_target, stated_processor
-from wavec.compiler import ATOMIC_STRATEGIES, Source
+from wavec.compiler import ATOMIC_STRATEGIES, Source, compile_module
 from wavec.errors import Error
 from wavec.ir.values import Module
 from wavec.objfile.elf import write_relocatable
@@ -102,7 +102,7 @@ def _compile(module: Module, line: CommandLine) -> CompiledModule:
             function.attributes.strings.setdefault(name, line.value(name))
     processor = line.value("mcpu") or stated_processor(module) or ("generic-hsa" if options.is_hsa() else "generic")
     features = ("" if options.is_hsa() else _PLAIN_FEATURES) + ",".join(line.values("mattr"))
-    return CompiledModule(module, settle_target(module, processor, None, features), options)
+    return compile_module(module, settle_target(module, processor, None, features), options)
 
 
 def _full_triple(triple: str) -> str:

@@ -1,0 +1,1 @@
+"""The static checker: missing waits, hazards and wrong descriptors in any compiler's machine code."""

@@ -1,0 +1,74 @@
+"""`wavec.check`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from wavec.checks.binary import read_code_object, read_object_file
+from wavec.checks.errata import check_errata
+from wavec.checks.findings import Finding
+from wavec.checks.matrix import matrix_rules
+from wavec.checks.program import Function
+from wavec.checks.rdna import check_rdna
+from wavec.checks.resources import check_defined, check_descriptors
+from wavec.checks.spacing import check_spacing, gcn_rules
+from wavec.checks.waits import check_waits
+from wavec.errors import Error, SourceError
+from wavec.objfile.descriptor import Descriptor
+from wavec.objfile.objects import ObjectFile
+
+
+def check(
+    code: bytes | str,
+    target: str | None = None,
+    *,
+    wave: int | None = None,
+    barriers: bool = False,
+    undefined: bool = False,
+    filename: str = "<input>",
+) -> list[Finding]:
+    """The missing waits, hazards and descriptor faults in a linked code object or in assembly text, over all paths.
+
+    `target` and `wave` are for text that does not state them. Two rules flag code that can be legal, and run only on
+    request: `barriers` finds LDS writes in flight at a barrier, and `undefined` reads of registers that no path writes.
+    """
+    if not isinstance(code, (str, bytes, bytearray, memoryview)):
+        raise Error(f"the code must be bytes or str, not {type(code).__name__}; pass `code.hsaco` or `code.asm`")
+    if not isinstance(target, str | None) or wave not in (None, 32, 64):
+        raise Error('target must be a string and wave 32 or 64, as in target="gfx1100", wave=64')
+    data = code.encode(errors="replace") if isinstance(code, str) else bytes(code)
+    if data.startswith(b"\x7fELF"):
+        return _check_functions(read_code_object(data), barriers, undefined)
+
+    from wavec.checks.listing import read_listing  # only text pays for loading the assembler and YAML
+
+    text = data.decode("utf-8-sig", "replace")
+    try:
+        functions = read_listing(text, target, wave)
+    except SourceError as error:
+        raise error.locate(text.encode(), filename) from None
+    return _check_functions(functions, barriers, undefined)
+
+
+def check_object_file(file: ObjectFile, descriptors: Mapping[str, Descriptor], metadata: object) -> list[Finding]:
+    """For the compiler's own output. `descriptors` has an entry for each kernel."""
+    return _check_functions(read_object_file(file, descriptors, metadata))
+
+
+def _check_functions(functions: list[Function], barriers: bool = False, undefined: bool = False) -> list[Finding]:
+    for function in functions:
+        target = function.target
+        check_waits(function, barriers)
+        if target.generation < 10:
+            check_spacing(function, [*gcn_rules(target), *matrix_rules(target)])
+        else:
+            check_rdna(function)
+        check_errata(function)
+        if undefined:
+            check_defined(function)
+    check_descriptors(functions)
+    return [finding for function in functions for finding in sorted(function.findings, key=_position)]
+
+
+def _position(finding: Finding) -> int:
+    return finding.second.address or finding.second.line or 0 if finding.second else -1

@@ -1,0 +1,186 @@
+"""Missing waits: a register is used while a memory instruction may still write it, or has yet to read it.
+
+The state at each step holds the requests that may be in flight on some path, each with its age: the fewest later
+requests that are sure to finish after it. A wait for a count of N ends the requests of age N and more.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wavec.checks.program import Function
+from wavec.checks.steps import SCALARS, VECTORS, Facts, Step, counter_limits, registers_text
+from wavec.target.machine import Target
+
+_LARGEST_COUNT = 63  # the hardware stalls rather than count past this
+
+
+class Request(NamedTuple):
+    counter: str
+    queue: str  # the requests of one queue finish in order; "" for those that keep no order
+    step: Step | None  # None for what a caller may have left in flight
+    writes: int
+    reads: int = 0  # registers that it reads after it has been issued
+    writes_lds: bool = False
+
+
+class Flight(NamedTuple):
+    registers: int
+    ages: dict[Request, int]
+
+
+_IDLE = Flight(0, {})
+
+
+def _flight(ages: dict[Request, int]) -> Flight:
+    registers = 0
+    for request in ages:
+        registers |= request.writes | request.reads
+    return Flight(registers, ages)
+
+
+def _merge(one: Flight, other: Flight) -> Flight:
+    ages = one.ages | {request: min(age, one.ages.get(request, age)) for request, age in other.ages.items()}
+    return Flight(one.registers | other.registers, ages)
+
+
+def wait_text(target: Target, counter: str, count: int) -> str:
+    count = min(count, counter_limits(target.generation)[counter] - 1)
+    return f"s_wait_{counter} {count}" if target.generation >= 12 else f"s_waitcnt {counter}({count})"
+
+
+def check_waits(function: Function, barriers: bool) -> None:
+    analysis = _Analysis(function.target)
+    start = _IDLE if function.is_kernel else _flight(dict.fromkeys(analysis.left_by_caller(), 0))
+    for step, flight in function.flow(start, analysis.advance, _merge):
+        facts = step.facts
+        if facts.is_return:
+            late = {request: 0 for request in flight.ages if request.writes}
+        elif facts.touches & flight.registers:
+            late = {request: flight.ages[request] for request in analysis.conflicts(flight, facts)}
+        elif barriers and facts.name in ("s_barrier", "s_barrier_signal", "s_barrier_signal_isfirst"):
+            late = {request: age for request, age in flight.ages.items() if request.writes_lds}
+        else:
+            continue
+        youngest = {request.counter: request for request in sorted(late, key=late.__getitem__, reverse=True)}
+        for counter, request in youngest.items():
+            fix = f"insert `{wait_text(function.target, counter, late[request])}` before it"
+            function.report(*_problem(request, facts), fix, request.step, step)
+
+
+def _problem(request: Request, facts: Facts) -> tuple[str, str]:
+    load = "its load" if request.step else "a load of the caller's"
+    if facts.is_return:
+        return "wait-at-return", f"the function returns while {load} may be in flight"
+    if shared := request.writes & facts.reads:
+        return "wait-for-load", f"{registers_text(shared)} is read while {load} may be in flight"
+    if shared := request.writes & facts.writes:
+        return "wait-for-load", f"{registers_text(shared)} is written while {load} may be in flight"
+    if shared := request.reads & facts.writes:
+        return "wait-for-store-data", f"{registers_text(shared)} is written before the store has surely read it"
+    return "wait-at-barrier", "other waves can pass the barrier while a write to LDS is in flight"
+
+
+def _half(facts: Facts) -> str:
+    """The half of its data register that a memory instruction uses, or "" for all of it."""
+    if not (facts.ds or facts.vmem) or "format" in facts.name:
+        return ""
+    if facts.name.endswith("_hi"):
+        return "high"
+    narrow_store = facts.stores and facts.name.endswith(("_byte", "_short", "_b8", "_b16"))
+    return "low" if narrow_store or facts.name.endswith("_d16") else ""
+
+
+class _Analysis:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        split = target.generation >= 12
+        self.vector, self.lds, self.scalar = ("loadcnt", "dscnt", "kmcnt") if split else ("vmcnt", "lgkmcnt", "lgkmcnt")
+
+    def left_by_caller(self) -> list[Request]:
+        """By the calling convention, a function waits on entry for its caller's requests."""
+        written = {self.vector: VECTORS, self.lds: 0, self.scalar: SCALARS}
+        written[self.lds] |= VECTORS
+        requests = [Request(counter, "", None, registers) for counter, registers in written.items()]
+        return requests + [Request("expcnt", "", None, 0, VECTORS)] * (self.target.generation == 6)
+
+    def _is_generic(self, facts: Facts) -> bool:
+        """Whether it may go to LDS. Before gfx9 there are no global instructions, and flat ones stand for them."""
+        return facts.flat and self.target.has("flat-global-insts")
+
+    def requests(self, step: Step) -> Iterator[Request]:
+        facts, generation = step.facts, self.target.generation
+        data = facts.sources[1] | facts.sources[2] & VECTORS
+        if facts.smem or facts.name.startswith(("s_sendmsg_rtn", "s_get_barrier_state")):
+            yield Request(self.scalar, "", step, facts.writes)
+        elif facts.gds:
+            yield Request(self.lds, "gds", step, facts.writes)
+            yield Request("expcnt", "gds", step, 0, facts.reads & VECTORS)
+        elif facts.ds:
+            yield Request(self.lds, "lds", step, facts.writes, 0, facts.stores and "permute" not in facts.name)
+        elif facts.vmem:
+            # Before gfx10 the half of a flat instruction that has nothing to do is counted off at once.
+            ordered = not self._is_generic(facts) or generation >= 10
+            if generation < 10:
+                counted = facts.loads or facts.stores or facts.name == "buffer_wbl2"
+            else:
+                counted = bool(facts.writes) or facts.fills_lds or facts.name == "global_inv"
+            if counted:
+                yield Request(self.vector, "memory" * ordered, step, facts.writes)
+            if self._is_generic(facts):
+                yield Request(self.lds, "lds" * ordered, step, facts.writes)
+            if generation == 6 and facts.stores:
+                yield Request("expcnt", "memory", step, 0, data)
+
+    def conflicts(self, flight: Flight, facts: Facts) -> list[Request]:
+        return [
+            request
+            for request in flight.ages
+            if (request.writes & facts.touches and not self._harmless(request, facts)) or request.reads & facts.writes
+        ]
+
+    def _harmless(self, request: Request, facts: Facts) -> bool:
+        """Whether the instruction can share a register with the load in flight."""
+        if request.step is None or facts.sources[0] & request.writes:
+            return False
+        if {_half(request.step.facts), _half(facts)} == {"low", "high"} and not self.target.has("sramecc"):
+            return True
+        if facts.reads & request.writes or self._is_generic(facts):
+            return False
+        if request.queue == "memory":
+            return facts.vmem and self.target.has("vmem-write-vgpr-in-order")
+        return request.queue == "lds" and facts.ds and not facts.gds
+
+    def advance(self, flight: Flight, step: Step) -> Flight:
+        facts = step.facts
+        if facts.is_call:
+            return _IDLE
+        if facts.counts:
+            return _flight({r: age for r, age in flight.ages.items() if age < facts.counts.get(r.counter, age + 1)})
+        if facts.touches & flight.registers:  # one finding is enough for a request
+            reported = self.conflicts(flight, facts)
+            flight = _flight({request: age for request, age in flight.ages.items() if request not in reported})
+        if not facts.valu:
+            for request in self.requests(step):
+                flight = _issue(flight, request)
+        return flight
+
+
+def _issue(flight: Flight, new: Request) -> Flight:
+    ages = {}
+    for old, age in flight.ages.items():
+        if not new.queue or old.queue != new.queue or old.counter != new.counter:
+            ages[old] = age
+        elif age + 1 < _LARGEST_COUNT and not _covers(new, old):
+            ages[old] = age + 1
+    if new.writes or new.reads or new.writes_lds:
+        ages[new] = 0
+    return _flight(ages)
+
+
+def _covers(new: Request, old: Request) -> bool:
+    """Whether whatever has to wait for the old request of a queue has to wait for the new one too."""
+    if old.writes & ~new.writes or old.reads & ~new.reads or old.writes_lds > new.writes_lds:
+        return False
+    return not (old.writes and new.step and _half(new.step.facts))
