@@ -19,6 +19,8 @@ from wavec.ir.keywords import FLOAT_PREDICATES, OPCODES
 from wavec.ir.types import Type
 from wavec.ir.values import Function, Instruction, MetadataOperand, MetadataString
 
+_OPCODE_NUMBERS: Final = {word: number for number, word in OPCODES.items()}
+_PREDICATE_NUMBERS: Final = {word: number for number, word in FLOAT_PREDICATES.items()}
 _EXTREMES: Final = {"umin": n.UMIN, "umax": n.UMAX, "smin": n.SMIN, "smax": n.SMAX}
 _ARITHMETIC: Final = {"add": ops.ADD, "sub": ops.SUB, "mul": ops.MUL, "shl": ops.SHL}
 _ROUNDINGS: Final = {
@@ -64,14 +66,14 @@ def _constrained(g: Lowering, call: Instruction, name: str) -> list[Node]:
     hoists, start = g.hoists, len(g.block.nodes)
     g.forget()
     operands = [operand for operand in call.operands[:-1] if operand.op != ops.METADATA_OPERAND]
-    op = ops.CALL if name == "trunc" else OPCODES.get("fcmp" if name == "fcmps" else name, ops.CALL)
+    op = ops.CALL if name == "trunc" else _OPCODE_NUMBERS.get("fcmp" if name == "fcmps" else name, ops.CALL)
     plain = Instruction(op, call.type, operands)
     if plain.op == ops.FCMP:
         relation = call.operands[2]
         text = relation.metadata if isinstance(relation, MetadataOperand) else None
-        if not isinstance(text, MetadataString) or text.text not in FLOAT_PREDICATES:
+        if not isinstance(text, MetadataString) or text.text not in _PREDICATE_NUMBERS:
             raise SourceError('a constrained comparison needs a predicate such as !"olt"')
-        plain.predicate = FLOAT_PREDICATES[text.text]
+        plain.predicate = _PREDICATE_NUMBERS[text.text]
     words = _generic(g, call, name) if plain.op == ops.CALL else g.lower(plain)
     for node in g.block.nodes[start:]:
         node.flags = node.flags & ~n.CONTRACT | n.CONVERGENT
