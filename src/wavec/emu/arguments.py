@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from wavec.emu.arrays import junk
+from wavec.emu.arrays import Array, junk
 from wavec.emu.faults import LaunchError
 from wavec.emu.memory import GlobalMemory
 from wavec.objfile.loader import Kernel
@@ -49,7 +49,8 @@ class Kernarg:
         self.lds_size = descriptor.lds_size + dynamic_lds
         self._memory = memory
         for index, (parameter, value) in enumerate(zip(parameters(kernel), args)):
-            self._put(parameter, self._encode(label(index, parameter), parameter, value))
+            name = label(index, parameter)
+            self._put(parameter, encode_value(name, parameter, value, self._map_buffer, self._allocate_lds))
 
     def fill_hidden(self, values: dict[str, int]) -> None:
         """Those not in `values` are 0: no offset, no remainder, no host services."""
@@ -61,36 +62,47 @@ class Kernarg:
     def _put(self, entry: Parameter, data: bytes) -> None:
         self.data[entry[".offset"] : entry[".offset"] + len(data)] = np.frombuffer(data, np.uint8)
 
-    def _encode(self, name: str, parameter: Parameter, value: object) -> bytes:
-        kind, size = parameter[".value_kind"], int(parameter[".size"])
-        if kind == "dynamic_shared_pointer":
-            if not isinstance(value, int | np.integer) or value < 0:
-                raise LaunchError(f"{name} points to LDS; pass the number of bytes that it needs")
-            start = self.lds_size + -self.lds_size % max(parameter.get(".pointee_align", 1), 1)
-            self.lds_size = start + int(value)
-            return _little_endian(start, size)
-        if kind == "global_buffer" and not isinstance(value, bytes | bytearray):
-            return _little_endian(self._address(name, value), size)
-        if not isinstance(value, np.generic | bytes | bytearray):
-            raise LaunchError(
-                f"{name} is a {size}-byte value, but got {_describe(value)}; "
-                "pass a NumPy scalar of the right type, such as np.int32(1) or np.float32(1), or bytes"
-            )
-        data = value.tobytes() if isinstance(value, np.generic) else bytes(value)
-        if len(data) != size:
-            raise LaunchError(f"{name} has {size} bytes, but got {_describe(value)}, which has {len(data)}")
-        return data
+    def _map_buffer(self, name: str, value: object) -> int:
+        return self._memory.add(name, buffer_bytes(name, value))
 
-    def _address(self, name: str, value: object) -> int:
-        if value is None:
-            return 0
-        if not isinstance(value, np.ndarray) or value.dtype.hasobject:
-            raise LaunchError(
-                f"{name} is a pointer, but got {_describe(value)}; pass a NumPy array of numbers, or None"
-            )
-        if not (value.flags.c_contiguous or value.flags.f_contiguous):
-            raise LaunchError(f"{name} is not contiguous in memory; pass np.ascontiguousarray of it")
-        return self._memory.add(name, np.asarray(value).ravel("K").view(np.uint8))
+    def _allocate_lds(self, size: int, align: int) -> int:
+        start = self.lds_size + -self.lds_size % align
+        self.lds_size = start + size
+        return start
+
+
+def encode_value(
+    name: str,
+    parameter: Parameter,
+    value: object,
+    map_buffer: Callable[[str, object], int],
+    allocate_lds: Callable[[int, int], int],
+) -> bytes:
+    """An argument's bytes. The two functions give the address of a buffer, and of LDS of some size and alignment."""
+    kind, size = parameter[".value_kind"], int(parameter[".size"])
+    if kind == "dynamic_shared_pointer":
+        if not isinstance(value, int | np.integer) or value < 0:
+            raise LaunchError(f"{name} points to LDS; pass the number of bytes that it needs")
+        return _little_endian(allocate_lds(int(value), max(parameter.get(".pointee_align", 1), 1)), size)
+    if kind == "global_buffer" and not isinstance(value, bytes | bytearray):
+        return _little_endian(0 if value is None else map_buffer(name, value), size)
+    if not isinstance(value, np.generic | bytes | bytearray):
+        raise LaunchError(
+            f"{name} is a {size}-byte value, but got {_describe(value)}; "
+            "pass a NumPy scalar of the right type, such as np.int32(1) or np.float32(1), or bytes"
+        )
+    data = value.tobytes() if isinstance(value, np.generic) else bytes(value)
+    if len(data) != size:
+        raise LaunchError(f"{name} has {size} bytes, but got {_describe(value)}, which has {len(data)}")
+    return data
+
+
+def buffer_bytes(name: str, value: object) -> Array:
+    if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+        raise LaunchError(f"{name} is a pointer, but got {_describe(value)}; pass a NumPy array of numbers, or None")
+    if not (value.flags.c_contiguous or value.flags.f_contiguous):
+        raise LaunchError(f"{name} is not contiguous in memory; pass np.ascontiguousarray of it")
+    return np.asarray(value).ravel("K").view(np.uint8)
 
 
 def _little_endian(value: int, size: int) -> bytes:

@@ -38,6 +38,16 @@ def _dwords(address: int) -> list[int]:
     return [address & 0xFFFFFFFF, address >> 32]
 
 
+def dimension_count(grid: Triple, block: Triple) -> int:
+    return 3 if grid[2] * block[2] > 1 else 2 if grid[1] * block[1] > 1 else 1
+
+
+def dispatch_packet(grid: Triple, block: Triple, scratch: int, lds: int, descriptor: int, arguments: int) -> Array:
+    sizes = [count * size for count, size in zip(grid, block)]
+    fields = 2, dimension_count(grid, block), *block, *sizes, scratch, lds, descriptor, arguments
+    return np.frombuffer(struct.pack("<5H2x3I2I2Q16x", *fields), np.uint8)
+
+
 class Dispatch:
     def __init__(self, program: Program, grid: Triple, block: Triple, args: Sequence[object], lds: int) -> None:
         self.program, self.grid, self.block = program, grid, block
@@ -77,15 +87,13 @@ class Dispatch:
     def _lay_out_inputs(self, kernarg: Kernarg) -> list[int]:
         """Maps the queue, the kernarg segment and the dispatch packet. Returns the user SGPRs."""
         descriptor, memory = self.descriptor, self.memory
-        sizes = [count * size for count, size in zip(self.grid, self.block)]
-        dimensions = 3 if sizes[2] > 1 else 2 if sizes[1] > 1 else 1
         apertures = struct.pack("<64xII184x", SHARED_APERTURE, PRIVATE_APERTURE)
         queue = memory.add("the queue", np.frombuffer(apertures, np.uint8))
         kernarg.fill_hidden(
             {
                 **{f"block_count_{axis}": count for axis, count in zip("xyz", self.grid)},
                 **{f"group_size_{axis}": size for axis, size in zip("xyz", self.block)},
-                "grid_dims": dimensions,
+                "grid_dims": dimension_count(self.grid, self.block),
                 "dynamic_lds_size": kernarg.lds_size - descriptor.lds_size,
                 "private_base": PRIVATE_APERTURE,
                 "shared_base": SHARED_APERTURE,
@@ -94,12 +102,12 @@ class Dispatch:
         )
         arguments = memory.add("the kernel's arguments", kernarg.data)
         segments = self.scratch_size, kernarg.lds_size, self.program.base + self.kernel.descriptor_address, arguments
-        packet = struct.pack("<5H2x3I2I2Q16x", 2, dimensions, *self.block, *sizes, *segments)
+        packet = dispatch_packet(self.grid, self.block, *segments)
         preloaded = kernarg.data.view(np.uint32)[descriptor.preload_offset :][: descriptor.preload_length]
         flat_scratch = [0, self.scratch_size] if self.target.generation < 9 else _dwords(SCRATCH_ADDRESS)
         inputs = [
             (descriptor.private_segment_buffer, self._scratch_resource()),
-            (descriptor.dispatch_ptr, _dwords(memory.add("the dispatch packet", np.frombuffer(packet, np.uint8)))),
+            (descriptor.dispatch_ptr, _dwords(memory.add("the dispatch packet", packet))),
             (descriptor.queue_ptr, _dwords(queue)),
             (descriptor.kernarg_ptr, _dwords(arguments)),
             (descriptor.dispatch_id, [0, 0]),

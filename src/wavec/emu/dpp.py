@@ -12,7 +12,7 @@ from wavec.isa.instruction import DPP8, DPP8_FETCH_INACTIVE, DPP_FETCH_INACTIVE,
 BOUND_CONTROL = 1 << 11
 
 
-def _pattern(pattern: int, lane: Array) -> Array:
+def source_lanes(pattern: int, lane: Array) -> Array:
     """The lane that each lane reads; -1 where there is none."""
     row, column, amount = lane & ~15, lane & 15, pattern & 15
     if pattern < 0x100:
@@ -50,7 +50,7 @@ class Shuffle:
             self.enabled = np.ones(lanes, bool)
             self.fetch_inactive, self.zero_fills = bool(control & DPP8_FETCH_INACTIVE), True
         else:
-            self.source = _pattern(control & 0x1FF, lane)
+            self.source = source_lanes(control & 0x1FF, lane)
             self.enabled = (control >> 20 + (lane >> 4) & control >> 16 + (lane >> 2 & 3) & 1).astype(bool)
             self.fetch_inactive, self.zero_fills = bool(control & DPP_FETCH_INACTIVE), bool(control & BOUND_CONTROL)
         self.exists = self.source >= 0

@@ -97,7 +97,7 @@ def _through_lds(operands: Operands, compute: Callable[[Waves], Array]) -> Step:
     return step
 
 
-def _swizzled_lanes(pattern: int, lane: Array) -> Array:
+def swizzled_lanes(pattern: int, lane: Array) -> Array:
     mask, amount = pattern & 31, pattern >> 5 & 31
     if pattern >= 0xE000:
         mirrored = sum((lane >> bit & 1) << 4 - bit for bit in range(5))
@@ -113,7 +113,7 @@ def _swizzled_lanes(pattern: int, lane: Array) -> Array:
 
 def _swizzle(operands: Operands) -> Step:
     value = operands.dword(operands.inst.src0)
-    source = _swizzled_lanes(operands.inst.offset & 0xFFFF, np.arange(operands.target.wave))
+    source = swizzled_lanes(operands.inst.offset & 0xFFFF, np.arange(operands.target.wave))
     return _through_lds(operands, lambda waves: (value(waves) * waves.active).take(source, axis=1))
 
 

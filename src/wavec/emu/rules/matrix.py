@@ -14,12 +14,13 @@ from wavec.emu.operands import Builder, Operands, is_vector
 from wavec.emu.rules.minifloat import find_format, numbers, power_of_two
 from wavec.emu.waves import Reader, Step, Waves
 from wavec.isa.instruction import B32, F32, F64
+from wavec.target.machine import Target
 
 _NAME = re.compile(
     r"v_(?P<unit>mfma|smfmac|wmma)(?:_scale)?_(?P<result>\w+?)_(?P<size>\d+)x\d+x(?P<depth>\d+)(?:_\d+b)?_?"
     r"(?P<a>f8f6f4|[a-z]+\d+)(?:_(?P<b>fp8|bf8))?(?:_1k)?"
 )
-_F8F6F4 = ("fp8", "bf8", "fp6", "bf6", "fp4")
+F8F6F4 = ("fp8", "bf8", "fp6", "bf6", "fp4")
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,14 @@ def _accumulate(product: Array, addend: Array, result: str, clamp: bool) -> Arra
     return as_bits((product + addend.view(np.float32)).astype(np.float32, copy=False))
 
 
-def _by_rows(items: Array, size: int, blocks: int, runs: int = 1) -> Array:
+def by_rows(items: Array, size: int, blocks: int, runs: int = 1) -> Array:
     """From (wave, lane, item) to (wave, block, row, term). A lane holds `runs` stretches of one row."""
     count, lanes, length = items.shape
     grouped = items.reshape(count, lanes // (size * blocks), blocks, size, runs, length // runs)
     return grouped.transpose(0, 2, 3, 4, 1, 5).reshape(count, blocks, size, -1)
 
 
-def _to_registers(tiles: Array, height: int) -> Array:
+def to_registers(tiles: Array, height: int) -> Array:
     """From (wave, block, row, column) to (item, wave, lane). A lane holds `height` adjacent rows at a time."""
     count, blocks, size, _ = tiles.shape
     side_by_side = max(1, 64 * height // size**2)
@@ -68,7 +69,7 @@ def _mfma_step(shape: Product, operands: Operands, addend_code: int, tiles: Read
 
     def step(waves: Waves) -> None:
         addend = read(waves) ^ signs if negate_addend else read(waves)
-        store(waves, _accumulate(_to_registers(tiles(waves), height), addend, shape.result, inst.clamp))
+        store(waves, _accumulate(to_registers(tiles(waves), height), addend, shape.result, inst.clamp))
 
     return step
 
@@ -100,7 +101,7 @@ def _mfma(shape: Product, operands: Operands) -> Step:
     a, b = _items(operands, 0, shape.a), _items(operands, 1, shape.b)
 
     def tiles(waves: Waves) -> Array:
-        left, right = (_by_rows(x, shape.size, blocks) for x in (a(waves)[:, a_lanes], b(waves)[:, b_lanes[blgp]]))
+        left, right = (by_rows(x, shape.size, blocks) for x in (a(waves)[:, a_lanes], b(waves)[:, b_lanes[blgp]]))
         product: Array = left @ right.swapaxes(2, 3)
         return -product if negated & 3 in (1, 2) else product
 
@@ -112,18 +113,18 @@ def _scaled_mfma(shape: Product, operands: Operands) -> Step:
     inst = operands.inst
 
     def factor(slot: int, format_number: int) -> Reader:
-        form = find_format(_F8F6F4[min(format_number, 4)], operands.target)
+        form = find_format(F8F6F4[min(format_number, 4)], operands.target)
         read, runs = numbers(operands, operands.sources()[slot], form.bits, form), 2 if form.bits == 8 else 1
         if inst.pair is None:
-            return lambda waves: _by_rows(read(waves), shape.size, 1, runs)
+            return lambda waves: by_rows(read(waves), shape.size, 1, runs)
         code = (inst.pair.src0, inst.pair.src1)[slot]
         byte = inst.pair.op_sel >> slot & 1 | (inst.pair.op_sel_hi >> slot & 1) << 1
         scales, shift = operands.dword(code, F32), 8 * byte if is_vector(code) or code < 240 else 23
 
         def scaled(waves: Waves) -> Array:
             scale = power_of_two(waves.spread(scales(waves)) >> shift & 255)
-            rows = _by_rows(read(waves), shape.size, 1, runs)
-            result: Array = rows * _by_rows(scale[..., None], shape.size, 1).repeat(32, axis=-1)
+            rows = by_rows(read(waves), shape.size, 1, runs)
+            result: Array = rows * by_rows(scale[..., None], shape.size, 1).repeat(32, axis=-1)
             return result
 
         return scaled
@@ -144,8 +145,8 @@ def _sparse_mfma(shape: Product, operands: Operands) -> Step:
         places = (positions(waves)[..., None] >> 2 * (chosen_set * stored + item) & 3) + item // 2 * 4
         dense = np.zeros((*waves.shape, 2 * stored), np.float32)
         np.put_along_axis(dense, places, a(waves), axis=-1)
-        right = _by_rows(b(waves), shape.size, 1, inst.op.src_sizes[1] // 4)
-        product: Array = _by_rows(dense, shape.size, 1) @ right.swapaxes(2, 3)
+        right = by_rows(b(waves), shape.size, 1, inst.op.src_sizes[1] // 4)
+        product: Array = by_rows(dense, shape.size, 1) @ right.swapaxes(2, 3)
         return product
 
     return _mfma_step(shape, operands, inst.dst, tiles)
@@ -162,23 +163,22 @@ def _wmma_factor(operands: Operands, slot: int, name: str) -> Reader:
     return read
 
 
+def wmma_product(a: Array, b: Array, depth: int, target: Target) -> Array:
+    """From the factors by (wave, lane, item) to A * B by (item, wave, lane)."""
+    groups = target.wave // 16
+    product: Array
+    if target.generation == 11:  # each 16 lanes have their own copy of A and B, and work out every 2nd or 4th row
+        left = np.einsum("wgrgk->wgrk", a.reshape(-1, groups, 16 // groups, groups, 16))
+        product = (left @ b.reshape(-1, groups, 16, 16).swapaxes(2, 3)).transpose(2, 0, 1, 3)
+    else:
+        left, right = (by_rows(factor, 16, 1)[:, 0, :, :depth] for factor in (a, b))
+        product = (left @ right.swapaxes(1, 2)).reshape(-1, 2, groups // 2, 16 // groups, 16).transpose(3, 0, 2, 1, 4)
+    return product.reshape(16 // groups, -1, target.wave)
+
+
 def _wmma_product(shape: Product, operands: Operands) -> Reader:
-    """A * B, by (item, wave, lane)."""
     a, b = _wmma_factor(operands, 0, shape.a), _wmma_factor(operands, 1, shape.b)
-    groups = operands.target.wave // 16
-
-    def replicated(waves: Waves) -> Array:
-        """gfx11: each 16 lanes have their own copy of A and B, and work out every second or fourth row."""
-        left = np.einsum("wgrgk->wgrk", a(waves).reshape(-1, groups, 16 // groups, groups, 16))
-        product: Array = left @ b(waves).reshape(-1, groups, 16, 16).swapaxes(2, 3)
-        return product.transpose(2, 0, 1, 3).reshape(16 // groups, *waves.shape)
-
-    def distributed(waves: Waves) -> Array:
-        left, right = (_by_rows(read(waves), 16, 1)[:, 0, :, : shape.depth] for read in (a, b))
-        product: Array = (left @ right.swapaxes(1, 2)).reshape(-1, 2, groups // 2, 16 // groups, 16)
-        return product.transpose(3, 0, 2, 1, 4).reshape(16 // groups, *waves.shape)
-
-    return replicated if operands.target.generation == 11 else distributed
+    return lambda waves: wmma_product(a(waves), b(waves), shape.depth, operands.target)
 
 
 def _wmma(shape: Product, operands: Operands) -> Step:

@@ -1,0 +1,1 @@
+"""Differential fuzzing of the compiler: see docs/verify.md."""
