@@ -17,6 +17,7 @@ COMMANDS = {
         "saxpy.hsaco --grid 4 --block 256 arange:f32:1024 ones:f32:1024 f32:2 1024",
     ),
     "check": ("find missing waits and hazards in a code object or in assembly", "saxpy.hsaco"),
+    "verify": ("run a kernel's IR and its machine code, and compare what they store", "saxpy.ll --target gfx942"),
     "disasm": ("print the machine code of a code object", "saxpy.hsaco --kernel saxpy"),
     "targets": ("list the supported processors, or the features of one", "gfx1100"),
 }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,6 +23,14 @@ PRIVATE_APERTURE = 0x20000
 LARGEST_STACK = 128 * 1024
 
 
+class Watcher(Protocol):
+    """Is told of each access to a region before it happens."""
+
+    def read(self, piece: Piece, size: int) -> None: ...
+
+    def write(self, piece: Piece, data: Array) -> None: ...
+
+
 class Region:
     """Bytes that can be read and written at many offsets at once."""
 
@@ -30,6 +38,7 @@ class Region:
         self.name = name
         self.data = data
         self.address = address
+        self.watcher: Watcher | None = None
         self._views: dict[int, Array] = {}
 
     def items(self, size: int) -> Array:
@@ -180,9 +189,16 @@ class ScratchMemory:
         self.region, self.size = Region("scratch", data), size
 
 
+def watch_reads(pieces: list[Piece], size: int) -> None:
+    for piece in pieces:
+        if piece.region.watcher:
+            piece.region.watcher.read(piece, size)
+
+
 def read(pieces: list[Piece], count: int, size: int) -> Array:
     """A row for each of `count` lanes: dwords, or one narrower item. Lanes in no piece read 0."""
     unit = f"u{min(size, 4)}"
+    watch_reads(pieces, size)
     if len(pieces) == 1 and pieces[0].places is ALL and pieces[0].dword is None:
         return pieces[0].region.items(size)[pieces[0].offsets].view(unit).reshape(count, -1)
     whole = np.zeros(count, f"V{size}")
@@ -198,7 +214,10 @@ def read(pieces: list[Piece], count: int, size: int) -> Array:
 def write(pieces: list[Piece], data: Array) -> None:
     """`data` is contiguous, in the form that `read` gives."""
     size = data.itemsize * data.shape[1]
-    for region, offsets, places, dword in pieces:
+    for piece in pieces:
+        region, offsets, places, dword = piece
+        if region.watcher:
+            region.watcher.write(piece, data.view(np.uint8)[places])
         if dword is None:
             region.items(size)[offsets] = data.view(f"V{size}")[:, 0][places]
         else:

@@ -18,10 +18,12 @@ from wavec.emu.dispatch import Dispatch
 from wavec.emu.faults import BarrierDeadlock, Fault, MissingWait, StepLimitExceeded
 from wavec.emu.operands import register_name
 from wavec.emu.program import Operation
+from wavec.emu.races import Race, RaceWatcher
 from wavec.emu.waves import GPR_INDEXING, Signal
 from wavec.isa.instruction import M0
 
 Progress = Callable[[int, int], object]  # takes the number of finished work-groups, and of all
+Races = dict[object, Race] | None  # collects one for each pair of instructions; None if they are not wanted
 
 READY, STEPPED_ASIDE, AT_BARRIER, ENDED = range(4)
 NEVER = 1 << 62
@@ -40,7 +42,7 @@ class Outcome(Enum):
 class Batch:
     """Work-groups that are resident together."""
 
-    def __init__(self, dispatch: Dispatch, first_group: int, groups: int, max_steps: int) -> None:
+    def __init__(self, dispatch: Dispatch, first_group: int, groups: int, max_steps: int, races: Races) -> None:
         self.dispatch, self.program = dispatch, dispatch.program
         self.first_group, self.groups, self.max_steps = first_group, groups, max_steps
         self.waves = waves = dispatch.start(first_group, groups)
@@ -53,6 +55,10 @@ class Batch:
         self.polled = np.zeros(waves.count, bool)  # since the wave last stepped aside
         self.modes_differ = False
         self.polls = 0
+        self.watcher = None
+        if races is not None and waves.group_waves > 1:
+            self.watcher = RaceWatcher(waves, self.program, first_group, (self.signals, self.awaited), races)
+            waves.lds.region.watcher = self.watcher
 
     @property
     def size(self) -> int:
@@ -93,7 +99,7 @@ class Batch:
 
     def _run(self, address: int, horizon: int) -> None:
         """Steps the selected waves until they part, stop, or reach other waves at `horizon`."""
-        waves, program = self.waves, self.program
+        waves, program, watcher = self.waves, self.program, self.watcher
         operations = program.indexed_operations if waves.mode & GPR_INDEXING else program.operations
         in_flight, start, last = waves.in_flight, waves.clock, address
         deadline = start + self.max_steps - int(self.steps[waves.rows].max())
@@ -114,6 +120,8 @@ class Batch:
                 if waves.clock >= deadline:
                     raise self._step_limit()
                 waves.clock += 1
+                if watcher:
+                    watcher.address = address
                 outcome = operation.step(waves)
                 if outcome is None:
                     address = operation.next_address
@@ -210,7 +218,7 @@ class Batch:
             fault.lane = int(waves.active[fault.row].argmax())
 
 
-def run(dispatch: Dispatch, max_steps: int, progress: Progress | None) -> int:
+def run(dispatch: Dispatch, max_steps: int, progress: Progress | None, races: Races) -> int:
     """Runs every work-group to its end. Returns the number of wave-instructions executed."""
     batch_groups = dispatch.batch_groups()
     resident: deque[Batch] = deque()
@@ -218,7 +226,9 @@ def run(dispatch: Dispatch, max_steps: int, progress: Progress | None) -> int:
     while finished < dispatch.groups:
         has_room = len(resident) < RESIDENT_BATCHES and sum(batch.size for batch in resident) < RESIDENT_BYTES
         if started < dispatch.groups and (not resident or (waiting >= len(resident) and has_room)):
-            resident.appendleft(Batch(dispatch, started, min(batch_groups, dispatch.groups - started), max_steps))
+            resident.appendleft(
+                Batch(dispatch, started, min(batch_groups, dispatch.groups - started), max_steps, races)
+            )
             started, stuck, waiting = started + resident[0].groups, 0, 0
         batch = resident.popleft()
         changes, polls = batch.waves.changes, batch.polls

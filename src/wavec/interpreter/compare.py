@@ -11,6 +11,7 @@ import numpy as np
 from wavec.emu.arrays import Array
 from wavec.emu.faults import Fault
 from wavec.emu.launch import emulate
+from wavec.emu.races import Race
 from wavec.interpreter import floating
 from wavec.interpreter.lanes import APPROXIMATE, ARBITRARY, EXACT
 from wavec.interpreter.launch import Outcome
@@ -31,6 +32,7 @@ class Comparison:
     approximate: int = 0
     undefined: int = 0
     difference: str = ""
+    races: tuple[Race, ...] = ()
     position: int = -1  # of the store in the source
     faulted: bool = False  # the code did not run to its end
 
@@ -46,7 +48,7 @@ def compare(
         got[span] = np.asarray(args[index]).ravel("K").view(np.uint8)
         given[index] = got[span]
     try:
-        emulate(hsaco, kernel, launch.grid, launch.block, given, lds, max_steps)
+        races = emulate(hsaco, kernel, launch.grid, launch.block, given, lds, max_steps, races=True).races
     except Fault as fault:
         return Comparison(difference=f"the IR runs to its end, but the code does not: {fault}", faulted=True)
     doubt, stamps = memory.doubt[: memory.shared_size], memory.last_store
@@ -57,9 +59,10 @@ def compare(
     exact, undefined = int((written == EXACT).sum()), int((written >= ARBITRARY).sum())
     counts = exact, written.size - exact - undefined, undefined
     if not wrong.size:
-        return Comparison(*counts)
+        return Comparison(*counts, races=races)
     first = int(wrong[stamps[wrong].astype(np.uint64).argmin()])  # bytes that the IR never wrote come last
-    return Comparison(*counts, *_describe(outcome, got, first, wrong.size))
+    difference, position = _describe(outcome, got, first, wrong.size)
+    return Comparison(*counts, difference, races, position)
 
 
 def _stored_type(inst: Instruction) -> Type:

@@ -125,7 +125,7 @@ class Runner:
                 self.steps_left -= len(step.instructions)
                 if self.steps_left < 0:
                     raise Undefined(
-                        f"the kernel ran {self.max_steps} instructions without ending; if that is right, raise max_steps"
+                        f"the kernel has not ended after {self.max_steps} steps; if that is right, raise max_steps"
                     )
             if frame.active is None:
                 frame.step += 1

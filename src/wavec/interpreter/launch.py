@@ -37,13 +37,13 @@ class Outcome:
     buffers: dict[int, slice]
 
 
-def _passed_type(argument: Argument) -> Type:
+def passed_type(argument: Argument) -> Type:
     return argument.attributes.pointee or argument.type if "byref" in argument.attributes.keywords else argument.type
 
 
 def parameter(argument: Argument) -> Parameter:
     """What a code object's metadata says about the argument."""
-    type, kind = _passed_type(argument), "by_value"
+    type, kind = passed_type(argument), "by_value"
     if type.kind == types.POINTER:
         kind = "dynamic_shared_pointer" if type.addrspace == types.LDS_SPACE else "global_buffer"
     return {".value_kind": kind, ".size": type.size} | ({".name": argument.name} if argument.name else {})
@@ -68,7 +68,7 @@ class _Setup:
         self.offsets: list[int] = []
         segment = b""
         for argument, value in zip(kernel.arguments, args):
-            align = _passed_type(argument).align
+            align = passed_type(argument).align
             if "byref" in argument.attributes.keywords:
                 align = int(argument.attributes.keywords.get("align", align))
             self.offsets.append(align_up(len(segment), align))

@@ -171,6 +171,7 @@ def perform(waves: Waves, operation: Atomic, pieces: list[Piece], data: list[Arr
     """Each of `data` has an element for every lane. Returns a row of dwords for each lane: what it found."""
     size = data[0].itemsize
     found = np.zeros_like(data[0])
+    memory.watch_reads(pieces, size)
     for region, offsets, places, _ in pieces:
         if region.address:
             if (misaligned := offsets % size != 0).any():
