@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.codegen import machine as m
-from wavec.codegen.liveness import LIVE_OUT, mark_last_uses
-from wavec.codegen.machine import FIXED, SGPR, VGPR, Access, Inst, MachineBlock, Reg
+from wavec.codegen.liveness import LIVE_OUT
+from wavec.codegen.machine import FIXED, SGPR, VGPR, Access, Inst, Reg
 from wavec.isa import instruction as i
 
 _MOST_COMPARED: Final = 24  # accesses that a new one is checked against; older ones simply stay ahead of it
@@ -32,17 +32,6 @@ NO_UNITS: Final[list[Unit]] = []
 
 def is_boundary(inst: Inst) -> bool:
     return inst.pinned or inst.op is m.DIVERGENT_BRANCH or inst.op is m.UNIFORM_BRANCH
-
-
-def count_block_uses(block: MachineBlock) -> None:
-    """Set `Reg.uses` to the uses in the block. Whoever places an instruction counts its uses off."""
-    mark_last_uses(block, 0)
-    for inst in block.insts:
-        for reg in inst.uses:
-            reg.uses = 0
-    for inst in block.insts:
-        for reg in inst.uses:
-            reg.uses += 1
 
 
 def growth(unit: Unit) -> int:

@@ -54,18 +54,22 @@ def _expose(reg: Reg, block: MachineBlock, exposed: list[list[MachineBlock] | No
 
 
 def mark_last_uses(block: MachineBlock, first_position: int) -> None:
-    """Set `Reg.last` for the values that the block touches: a position, LIVE_OUT, or -1 if there is no use."""
+    """Set `Reg.last` for the values that the block touches: a position, LIVE_OUT, or -1 if there is no use.
+
+    `Reg.uses` becomes the number of uses in the block; a scheduler counts them off as it places instructions.
+    """
     for reg in block.live_in:
-        reg.last = -1
+        reg.last, reg.uses = -1, 0
     for phi in block.phis:
-        phi.reg.last = -1
+        phi.reg.last, phi.reg.uses = -1, 0
     position = first_position
     for inst in block.insts:
         for reg in inst.uses:
             if reg.bank < FIXED:
                 reg.last = position
+                reg.uses += 1
         for reg in inst.defs:
-            reg.last = -1
+            reg.last, reg.uses = -1, 0
         position += 1
     for succ in block.succs:
         for reg in succ.live_in:

@@ -245,6 +245,7 @@ class Phi:
         self.reg = reg
         self.sources = sources  # one for each predecessor
         self.code = NONE  # its register at the start of the block, once chosen
+        self.position = -1  # as in `Inst`
 
 
 class MachineBlock:
@@ -282,6 +283,12 @@ class MachineFunction:
         self.has_matrices = False
         self.register_count = 0  # of SSA values
 
+    def __del__(self) -> None:
+        """Blocks form cycles. Emptied, they leave the collector nothing to walk."""
+        for block in self.blocks:
+            block.insts.clear()
+            block.live_in.clear()
+
     def new_reg(self, bank: int) -> Reg:
         self.register_count += 1
         return Reg(bank, self.register_count - 1, NONE)
@@ -301,6 +308,11 @@ class MachineFunction:
             inst.literal = value
             inst.form = 0
         return inst
+
+    def show(self, after: str) -> None:
+        observer = self.context.options.observer
+        if observer is not None:
+            observer(after, self)
 
     def number_blocks(self) -> None:
         for index, block in enumerate(self.blocks):

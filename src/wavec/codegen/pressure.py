@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.codegen.dependences import Unit, build_units, count_block_uses, growth, is_boundary
-from wavec.codegen.liveness import pressures
+from wavec.codegen.dependences import Unit, build_units, growth, is_boundary
+from wavec.codegen.liveness import mark_last_uses, pressures
 from wavec.codegen.machine import VGPR, Inst, MachineBlock
 from wavec.isa.instruction import LOADS, STORES
 
@@ -20,7 +20,7 @@ _LARGEST_COST: Final = 96  # of a goal; beyond it the original order decides
 def reduce_pressure(block: MachineBlock, counts: list[int]) -> list[int]:
     """Returns the pressures of the order that it leaves."""
     original = block.insts
-    count_block_uses(block)
+    mark_last_uses(block, 0)
     out: list[Inst] = []
     start = 0
     for end in range(len(original) + 1):

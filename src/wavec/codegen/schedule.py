@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.codegen.dependences import Unit, build_units, count_block_uses, growth, is_boundary
-from wavec.codegen.liveness import LIVE_OUT, pressures
+from wavec.codegen.dependences import Unit, build_units, growth, is_boundary
+from wavec.codegen.liveness import LIVE_OUT, mark_last_uses, pressures
 from wavec.codegen.machine import SGPR, VGPR, Inst, MachineBlock, MachineFunction
 from wavec.codegen.pressure import reduce_pressure
 from wavec.isa import instruction as i
 from wavec.target import budget
 
 _WINDOW: Final = 64
+_LONGEST_REGION: Final = 2000  # so that its dependences stay in the cache
 _FRAGMENTATION: Final = 4  # registers left for the allocator to align tuples with
 _SPARE_SGPRS: Final = 16  # for exec masks, which come later
 
@@ -75,7 +76,7 @@ class _Scheduler:
         return 3 if self.masks_lag and (op.flags & i.SCALAR_DST or op.dst2_size) else 1
 
     def run(self, block: MachineBlock, counts: list[int]) -> None:
-        count_block_uses(block)
+        mark_last_uses(block, 0)
         insts = block.insts
         self.scalars = 0
         for reg in block.live_in:
@@ -84,7 +85,7 @@ class _Scheduler:
         self.peak = block.pressure
         start = 0
         for end, inst in enumerate(insts):
-            if is_boundary(inst):
+            if is_boundary(inst) or end - start >= _LONGEST_REGION:
                 self._region(insts, start, end, counts, block.insts)
                 self._place(inst, block.insts)
                 start = end + 1
