@@ -106,7 +106,7 @@ def generate_extensions():
     library, *shims = extensions
     library.sources = merge_sources(library.sources)
     if os.name == "posix":  # calls between modules skip the dynamic linker; no new warning may stop an install
-        library.extra_compile_args = [*library.extra_compile_args, "-fvisibility=hidden", "-w"]
+        library.extra_compile_args = [*library.extra_compile_args, "-fvisibility=hidden", "-fno-plt", "-w"]
     return [library, *shims]
 
 
