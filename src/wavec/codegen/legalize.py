@@ -229,9 +229,10 @@ class _Legalizer:
         if inst.neg | inst.abs | inst.op_sel or inst.clamp or inst.form > i.LONG:
             return False
         uses = inst.uses
-        if op.name == "v_fma_f32" and slot and self.isa.has("v_fmaak_f32"):
-            if uses[0].bank == VGPR and uses[3 - slot].bank == VGPR:
-                inst.op = self.isa.get("v_fmaak_f32" if slot == 2 else "v_fmamk_f32")
+        if slot and (op.name == "v_fma_f32" or op.name == "v_mad_f32"):
+            short = self.isa.find(op.name[:5] + ("ak_f32" if slot == 2 else "mk_f32"))
+            if short is not None and uses[0].bank == VGPR and uses[3 - slot].bank == VGPR:
+                inst.op = short
                 return True
         if slot or op.format > i.VOP2 or op.format < i.VOP1 or op.dst2_size or op.flags & i.SCALAR_DST:
             return False

@@ -35,7 +35,14 @@ class Pairs(Words):
             if is_pair(a[0], a[1], n.ADD64) and is_constant(a[0].args[2:]):
                 return self.add64(a[0].args[:2], self.add64(a[0].args[2:], b))
         if a[0].zeros | b[0].zeros == WORD or (a[0].zeros ^ WORD) + (b[0].zeros ^ WORD) <= WORD:
-            return [self.add(a[0], b[0]), self.add(a[1], b[1])]
+            if a[0].vector or a[0].op == CONST or a[1].op == CONST or not b[0].vector:  # else an addressing mode
+                return [self.add(a[0], b[0]), self.add(a[1], b[1])]
+        product, other = (a, b) if a[0].op == n.MUL_WIDE_U else (b, a)
+        if product[0].op == n.MUL_WIDE_U and product[1].op == n.ADD and other[0].vector:
+            upper, terms = product[0].parts[1], product[1].args
+            if terms[0] is upper or terms[1] is upper:  # the cross terms go last, so one multiply-add does the rest
+                total = self.add64(product[0].parts, other)
+                return [total[0], self.add(total[1], terms[1] if terms[0] is upper else terms[0])]
         total = self.pure_pair(n.ADD64, a + b)
         total[0].zeros |= (1 << min(trailing_zeros(a[0]), trailing_zeros(b[0]))) - 1
         self.assume_below(total[1], (a[1].zeros ^ WORD) + (b[1].zeros ^ WORD) + 2)

@@ -34,6 +34,9 @@ def split_address(g: Pairs, address: list[Node]) -> Sum:
         return Sum(low.args[:1] if constant else address, constant)
     if is_pair(low, address[1], n.ADD64) and low.args[2].op == CONST and low.args[3].op == CONST:
         return Sum(low.args[:2], low.args[2].value + (signed(low.args[3].value) << 32))
+    constant = added_constant(low)
+    if constant > 0 and (constant & low.args[0].zeros == constant or (low.args[0].zeros ^ WORD) + constant <= WORD):
+        return Sum([low.args[0], address[1]], constant)  # a sum that needed no carry
     return Sum(address, 0)
 
 

@@ -138,7 +138,7 @@ class _Merger:
     def _longest_run(self, members: list[MemoryNode], start: int) -> _Run:
         first = members[start]
         access = first.access
-        target = self.g.target
+        context = self.g.context
         is_scalar = first.path == n.SCALAR_PATH
         best, best_size = start + 1, access.size
         size = access.size
@@ -151,12 +151,12 @@ class _Merger:
             if size > (64 if is_scalar else 16):
                 break
             padded = size
-            if is_scalar and widest_access(target, first.path, size, 4) != size:
+            if is_scalar and widest_access(context, first.path, size, 4) != size:
                 # Reading on to the end of an aligned 16 bytes cannot fault.
                 padded = 1 << size.bit_length()
                 if access.align < 16 or padded - size >= 16:
                     continue
-            if widest_access(target, first.path, padded, access.align) == padded:
+            if widest_access(context, first.path, padded, access.align) == padded:
                 if first.path != n.LDS_PATH or access.align >= min(padded, 4):
                     best, best_size = index + 1, padded
         return _Run(members[start:best], best_size)
@@ -193,6 +193,8 @@ class _Merger:
                 g.position = node.position
                 if _simplify_after_merge(g, node):
                     continue
+            elif n.AND <= node.op <= n.ASHR and node.args[0].replacement is not None and _shift_piece(g, node):
+                continue
             block.nodes.append(node)
 
     def _merge(self, leader: MemoryNode, run: _Run) -> None:
@@ -248,6 +250,16 @@ def _replace_loads(g: Pairs, run: _Run, words: list[Node]) -> None:
             word = words[(distance >> 2) + index]
             word.zeros |= part.zeros
             part.replacement = word
+
+
+def _shift_piece(g: Pairs, node: Node) -> bool:
+    """A mask or shift of a narrow piece of a merged load can work on the whole word."""
+    piece, amount = resolved(node.args[0]), node.args[1]
+    if amount.op != n.CONST or (piece.op != n.AND and piece.op != n.LSHR) or node.op == n.OR or node.op == n.XOR:
+        return False
+    g.position = node.position
+    node.replacement = g.and_(piece, amount) if node.op == n.AND else g.shift(node.op, piece, amount)
+    return True
 
 
 def _simplify_after_merge(g: Pairs, node: Node) -> bool:

@@ -15,6 +15,13 @@ def _zeros_outside(low: int, largest: int) -> int:
     return zeros if largest > WORD else zeros | WORD ^ ((1 << largest.bit_length()) - 1)
 
 
+def _are_funnel_halves(a: Node, b: Node) -> bool:
+    """Whether they are x << k and y >> (32 - k), in either order, for the vector unit."""
+    if not ((a.op == n.SHL and b.op == n.LSHR) or (a.op == n.LSHR and b.op == n.SHL)) or not (a.vector and b.vector):
+        return False
+    return a.args[1].op == CONST and b.args[1].is_const(32 - a.args[1].value)
+
+
 class Words(Graph):
     def _word(self, op: int, a: Node, b: Node, zeros: int, signs: int) -> Node:
         if zeros == WORD:
@@ -47,6 +54,8 @@ class Words(Graph):
             return self.sub(a, b.args[1])
         elif a.op == n.SUB and a.args[0] is self.zero:
             return self.sub(b, a.args[1])
+        elif _are_funnel_halves(a, b):
+            return self._funnel(a, b)
         zeros = 0
         if a.zeros and b.zeros:
             zeros = _zeros_outside(min(trailing_zeros(a), trailing_zeros(b)), (a.zeros ^ WORD) + (b.zeros ^ WORD))
@@ -133,6 +142,8 @@ class Words(Graph):
                 return self.or_(a.args[0], self.const(a.args[1].value | b.value))
         elif a is b:
             return a
+        elif _are_funnel_halves(a, b):
+            return self._funnel(a, b)
         return self._word(n.OR, a, b, a.zeros & b.zeros, min(a.signs, b.signs))
 
     def xor(self, a: Node, b: Node) -> Node:
@@ -147,7 +158,15 @@ class Words(Graph):
                 return self.xor(a.args[0], self.const(a.args[1].value ^ b.value))
         elif a is b:
             return self.zero
+        elif _are_funnel_halves(a, b):
+            return self._funnel(a, b)
         return self._word(n.XOR, a, b, a.zeros & b.zeros, min(a.signs, b.signs))
+
+    def _funnel(self, a: Node, b: Node) -> Node:
+        left, right = (a, b) if a.op == n.SHL else (b, a)
+        node = self.native("v_alignbit_b32", [left.args[0], right.args[0], right.args[1]])
+        node.zeros |= a.zeros & b.zeros
+        return node
 
     def shift(self, op: int, a: Node, amount: Node) -> Node:
         if amount.op == CONST:

@@ -7,7 +7,7 @@ from typing import Final
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.graph import any_vector
 from wavec.codegen.graph.nodes import Node
-from wavec.codegen.lower import conversions, division, elementary, floats, inputs, integers, layout
+from wavec.codegen.lower import conversions, division, elementary, float_shortcuts, floats, inputs, integers, layout
 from wavec.codegen.lower.floats import F16, F32, Format
 from wavec.codegen.lower.state import Lowering
 from wavec.errors import SourceError
@@ -163,6 +163,13 @@ def _float_binary(
     g: Lowering, instruction: Instruction, f: Format, a: list[Node], b: list[Node], contract: bool
 ) -> list[Node]:
     op = instruction.op
+    words = n.NO_NODES
+    if op == ops.FDIV and instruction.flags & ops.AFN:
+        words = float_shortcuts.approximate_quotient(g, instruction, f, a, b)
+    elif op <= ops.FMUL and (a[-1].op == n.CONST or b[-1].op == n.CONST) and instruction.id >= 0:  # not constrained
+        words = float_shortcuts.identity(g, op, instruction.flags, f, a, b)
+    if words:
+        return words
     if op == ops.FADD:
         return floats.add(g, f, a, b, contract)
     if op == ops.FSUB:

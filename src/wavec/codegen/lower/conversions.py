@@ -28,7 +28,24 @@ def from_single(g: Pairs, f: Format, a: Node) -> Node:
     if g.isa.has("v_cvt_pk_bf16_f32"):
         return g.native("v_cvt_pk_bf16_f32", [a, a])
     rounded = g.add(g.add(a, g.mask(g.lshr_by(a, 16), 1)), g.const(0x7FFF))
-    return g.lshr_by(g.select(floats.compare(g, F32, ops.UNO, [a], [a]), g.or_(a, g.const(0x400000)), rounded), 16)
+    return g.lshr_by(g.select(floats.compare(g, F32, ops.UNO, [a], [a]), g.const(0x7FC00000), rounded), 16)
+
+
+def bfloat_fma(g: Pairs, a: Node, b: Node, c: Node) -> Node:
+    """Rounding to float first errs only if that gives a tie between bfloats. Then the sign of its error decides."""
+    x, y, z = [g.shl_by(a, 16)], [g.shl_by(b, 16)], [g.shl_by(c, 16)]
+    total = floats.fma(g, F32, x, y, z)
+    product = floats.absolute(g, F32, floats.mul(g, F32, x, y))
+    error = g.select_words(  # the larger term cancels exactly
+        floats.compare(g, F32, ops.OGT, product, floats.absolute(g, F32, z)),
+        floats.add(g, F32, floats.fma(g, F32, x, y, floats.negate(g, F32, total)), z),
+        floats.fma(g, F32, x, y, floats.sub(g, F32, z, total)),
+    )
+    is_tie = g.icmp(ops.EQ, g.mask(total[0], 0xFFFF), g.const(0x8000))
+    moved = g.add(total[0], g.or_(g.ashr_by(g.xor(error[0], total[0]), 31), g.one))
+    return from_single(
+        g, BF16, g.select(g.both(is_tie, floats.compare(g, F32, ops.ONE, error, [g.zero])), moved, total[0])
+    )
 
 
 def convert(g: Pairs, source: Format, result: Format, a: list[Node]) -> list[Node]:

@@ -19,6 +19,7 @@ from wavec.ir import ops
 
 _JUST_UNDER_2_TO_32: Final = 0x4F7FFFFE
 _JUST_UNDER_2_TO_64: Final = 0x5F7FFFFC
+_HALF: Final = 0x3F000000
 _TWO_TO_32: Final = 0x4F800000
 _TWO_TO_MINUS_32: Final = 0x2F800000
 
@@ -38,6 +39,16 @@ def divide(g: Pairs, op: int, a: list[Node], b: list[Node], width: int, exact: b
     if not remainder:
         sign = integers.bitwise(g, ops.XOR, sign, integers.sign_mask(g, b, bits))
     return negate_if(g, _unsigned(g, _magnitude(g, a), _magnitude(g, b), remainder), sign)
+
+
+def modulo_width(g: Pairs, a: list[Node], width: int) -> Node:
+    """The amount of a funnel shift, at any width."""
+    if width & (width - 1) == 0:
+        return g.mask(a[0], width - 1)
+    rest = g.zero
+    for word in reversed(integers.extend(g, a, width, len(a), False)):
+        rest = _unsigned(g, [word, rest], g.const_words(width, 2), True)[0]
+    return rest
 
 
 def _magnitude(g: Pairs, a: list[Node]) -> list[Node]:
@@ -111,6 +122,9 @@ def _unsigned(g: Pairs, a: list[Node], b: list[Node], remainder: bool) -> list[N
         rest = sub(g, a, integers.mul(g, quotient, b, bits))
         g.assume_below(rest[-1], b[-1].value + 1)
         return rest
+    if count == 1 and leading_zeros(a[0]) >= 11:
+        small = _small_quotient(g, a[0], b[0])
+        return [g.assume_below(g.sub(a[0], g.mul(small, b[0])), 1 << 32 - leading_zeros(a[0])) if remainder else small]
     inverse = _inverse(g, b)
     quotient = _high_product(g, a, inverse)
     rest = sub(g, a, integers.mul(g, quotient, b, bits))
@@ -123,6 +137,14 @@ def _unsigned(g: Pairs, a: list[Node], b: list[Node], remainder: bool) -> list[N
         else:
             rest = g.select_words(too_small, sub(g, rest, b), rest)
     return rest if remainder else quotient
+
+
+def _small_quotient(g: Pairs, a: Node, b: Node) -> Node:
+    """(a + 1/2) / b is at least 1 / 2b from any integer. For a below 2**21, floats miss it by less than that."""
+    above = g.native("v_add_f32", [g.native("v_cvt_f32_u32", [a]), g.const(_HALF)])
+    inverse = g.native("v_rcp_iflag_f32", [g.native("v_cvt_f32_u32", [b])])
+    quotient = g.native("v_cvt_u32_f32", [g.native("v_mul_f32", [above, inverse])])
+    return g.assume_below(quotient if a.vector or b.vector else g.uniform(quotient), 1 << 32 - leading_zeros(a))
 
 
 def _inverse(g: Pairs, b: list[Node]) -> list[Node]:

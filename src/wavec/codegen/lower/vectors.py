@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import Node
-from wavec.codegen.lower import layout
+from wavec.codegen.lower import float_shortcuts, layout
 from wavec.codegen.lower.state import Lowering
 from wavec.ir import ops, types
 from wavec.ir.types import Type
@@ -15,6 +15,10 @@ def select(g: Lowering, instruction: Instruction) -> list[Node]:
     type = instruction.type
     conditions = g.get(instruction.operands[0])
     a, b = g.get(instruction.operands[1]), g.get(instruction.operands[2])
+    if type is types.F32 and conditions[0].op == n.NATIVE and a[0] in conditions[0].args:
+        extreme = float_shortcuts.extreme(g, instruction.flags, conditions[0], a[0], b[0])
+        if extreme:
+            return extreme
     if len(conditions) > 1:
         step = len(a) // len(conditions)
         return [_choose(g, type, conditions[index // step], word, b[index]) for index, word in enumerate(a)]

@@ -7,6 +7,7 @@ from typing import Final
 from wavec.codegen import machine as m
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import CONST, WORD, Node
+from wavec.codegen.graph.pairs import unsigned_predicate
 from wavec.codegen.machine import Reg, literal
 from wavec.codegen.select.operands import vector_instruction
 from wavec.codegen.select.selector import Selector
@@ -59,7 +60,21 @@ def _compare(s: Selector, node: Node, result: list[Reg], inverted: bool) -> None
     if not args[-1].vector:  # the short encoding wants a VGPR second
         args = args[half:] + args[:half]
         predicate = swapped_predicate(predicate)
+    if half == 1 and s.target.generation >= 8 and _compare_halves(s, predicate, result, args[0], args[1]):
+        return
     s.emit((_VECTOR_32 if half == 1 else _VECTOR_64)[predicate - ops.EQ], result, s.regs(args))
+
+
+def _compare_halves(s: Selector, predicate: int, result: list[Reg], a: Node, b: Node) -> bool:
+    """A 16-bit compare spares the extension of its operands."""
+    if b.uses != 1 or (b.op != n.AND and b.op != n.FIELD_S) or n.low_bits(b, 0xFFFF) is b:
+        return False
+    if (a.zeros & b.zeros) >> 16 == 0xFFFF:
+        predicate = unsigned_predicate(predicate)
+    elif a.signs <= 16 or b.signs <= 16:
+        return False
+    vector_instruction(s, s.isa.get(f"v_cmp_{_RELATIONS[predicate - ops.EQ]}16"), result, [a, b])
+    return True
 
 
 def select_condition(s: Selector, node: Node) -> None:

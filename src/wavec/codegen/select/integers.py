@@ -8,7 +8,7 @@ from wavec.codegen import machine as m
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import CONST, WORD, Node, is_pair, is_sign_of, leading_zeros, low_bits, shift_of
 from wavec.codegen.machine import Reg, literal
-from wavec.codegen.select.operands import vector_instruction
+from wavec.codegen.select.operands import select_computed_halves, vector_instruction
 from wavec.codegen.select.selector import Selector
 
 # From ADD to SMAX.
@@ -128,6 +128,12 @@ def _fuse(s: Selector, node: Node, inner: Node, other: Node) -> bool:
         name, args = "v_bfi_b32", [x, s.g.zero, other]
     elif op == n.ADD and inner.op == n.MUL and _narrow_kind(x, y):
         name = "v_mad_" + _narrow_kind(x, y)
+    elif op == n.ADD and inner.op == n.MUL and s.target.generation >= 9 and s.fits_bus(args):
+        # The wide multiply-add is no slower than v_mul_lo_u32 alone; the upper words mean nothing.
+        upper = s.temporary(m.VGPR)
+        upper.uses = 0
+        _multiply_add(s, False, s.regs(inner.args), [s.reg(other), m.UNDEFINED], [s.reg(node), upper])
+        return True
     elif op >= n.UMIN and inner.op == n.UMIN + ((op - n.UMIN) ^ 1) and y.op == CONST and other.op == CONST:
         low, high = (y, other) if op == n.UMIN or op == n.SMIN else (other, y)
         if (n.signed(low.value) <= n.signed(high.value)) if op >= n.SMIN else (low.value <= high.value):
@@ -167,6 +173,8 @@ def select_pack(s: Selector, node: Node) -> None:
     low, high = node.args[0], node.args[1]
     width = node.value
     result = s.reg(node)
+    if width == 16 and high.op == n.NATIVE and low.vector and select_computed_halves(s, node):
+        return
     if node.vector and s.isa.has("v_perm_b32"):
         if width == 16 and leading_zeros(low) >= 16 and s.isa.has("v_lshl_or_b32") and not shift_of(high, 0xFFFF):
             s.emit("v_lshl_or_b32", [result], [s.reg(high), literal(16), s.reg(low)])
@@ -259,10 +267,11 @@ def _low_word(s: Selector, node: Node) -> bool:
     return True
 
 
-def _multiply_add(s: Selector, is_signed: bool, factors: list[Reg], addend: list[Reg]) -> None:
-    inst = s.emit(
-        "v_mad_i64_i32" if is_signed else "v_mad_u64_u32", s.results(s.node) + s.unused_mask(), factors + addend
-    )
+def _multiply_add(
+    s: Selector, is_signed: bool, factors: list[Reg], addend: list[Reg], result: list[Reg] = m.NO_REGS
+) -> None:
+    defs = (result or s.results(s.node)) + s.unused_mask()
+    inst = s.emit("v_mad_i64_i32" if is_signed else "v_mad_u64_u32", defs, factors + addend)
     inst.early_clobber = s.target.has("mad-intra-fwd-bug")
 
 

@@ -18,6 +18,7 @@ _COMMUTATIVE: Final = frozenset(
     [f"v_{stem}_{suffix}" for stem in ("add", "mul", "min", "max") for suffix in ("f16", "f32", "f64")]
 )
 _ONE: Final = 0x3F800000
+_INFINITY: Final = 0x7F800000
 
 
 def select_native(s: Selector, node: Node) -> None:
@@ -41,7 +42,7 @@ def select_native(s: Selector, node: Node) -> None:
         _with_extra_operand(s, node)
         return
     if op.dst_type == i.F32 or op.dst_type == i.F16:
-        if _three_way(s, node) or _mixed_precision(s, node):
+        if _three_way(s, node) or _mixed_precision(s, node) or _unfused_multiply_add(s, node):
             return
         if name == "v_cvt_f32_ubyte0":
             source = low_bits(args[0], 0xFF)
@@ -129,10 +130,37 @@ def _three_way(s: Selector, node: Node) -> bool:
         return False
     for side in range(2):
         inner, other = node.args[side], node.args[1 - side]
+        if name == "v_min_f32" and s.absorbs(inner, n.NATIVE) and _is_clamped(inner, other):
+            vector_instruction(s, s.isa.get("v_med3_f32"), [s.reg(node)], inner.args + [other])
+            return True
         if s.absorbs(inner, n.NATIVE) and inner.opcode is node.opcode and inner.args[0] is not inner.args[1]:
             args = inner.args + [other]
             if s.fits_bus(args) and not any(arg.op == n.DPP_MOVE for arg in args):
                 vector_instruction(s, s.isa.get(name.replace("_f", "3_f")), [s.reg(node)], args)
+                return True
+    return False
+
+
+def _is_clamped(inner: Node, top: Node) -> bool:
+    """Whether `inner` is max(x, bottom), for constants with bottom < top and 0 < top. NaN gives `bottom`."""
+    if inner.opcode.name != "v_max_f32" or top.op != CONST or inner.args[1].op != CONST:
+        return False
+    bottom = inner.args[1].value
+    return 1 << 23 <= top.value <= _INFINITY and (bottom < top.value or SIGN <= bottom <= SIGN | _INFINITY)
+
+
+def _unfused_multiply_add(s: Selector, node: Node) -> bool:
+    """v_mad_f32 rounds twice and flushes denormals: in that mode it is exactly a product and a sum."""
+    if not s.g.context.flush_f32_denormals or node.opcode.name != "v_add_f32" or not s.isa.has("v_mad_f32"):
+        return False
+    for side in range(2):
+        term, other = node.args[side], node.args[1 - side]
+        negated = s.absorbs(term, n.XOR) and term.args[1].is_const(SIGN)
+        product = term.args[0] if negated else term
+        if s.absorbs(product, n.NATIVE) and product.opcode.name == "v_mul_f32" and other.op != n.DPP_MOVE:
+            if not (product.flags | node.flags) & (n.CONVERGENT | n.CLAMP):
+                factors = product.args if product.args[0].vector else product.args[::-1]
+                vector_instruction(s, s.isa.get("v_mad_f32"), [s.reg(node)], factors + [other]).neg ^= int(negated)
                 return True
     return False
 

@@ -12,6 +12,7 @@ from wavec.isa import instruction as i
 from wavec.isa.instruction import Opcode
 
 _DPP_FULL: Final = 0xFF << 16  # all rows and banks
+_PRESERVE: Final = 2  # what SDWA does with the rest of its result register
 _DPP_BOUND: Final = 1 << 11
 _DPP_IDENTITIES: Final = {
     "v_add_u32": 0,
@@ -86,6 +87,37 @@ def vector_instruction(s: Selector, op: Opcode, defs: list[Reg], args: list[Node
             uses.append(s.reg(node))
         at += size
     return inst
+
+
+def select_computed_halves(s: Selector, pack: Node) -> bool:
+    """A PACK whose upper half comes from an instruction that can put it there itself."""
+    low, high = pack.args[0], pack.args[1]
+    op = high.opcode
+    if low.opcode is op and not low.flags | high.flags and low.block is pack.block and high.block is pack.block:
+        if op.name == "v_cvt_f16_f32" and s.isa.has("v_cvt_pk_f16_f32"):
+            vector_instruction(s, s.isa.get("v_cvt_pk_f16_f32"), [s.reg(pack)], [low.args[0], high.args[0]])
+            return True
+        if op.name == "v_cvt_pk_bf16_f32":
+            vector_instruction(s, op, [s.reg(pack)], [low.args[0], high.args[0]])
+            return True
+    if op.dst_type != i.F16 or op.format == i.VOP3P or op.flags & i.READS_DST or high.flags & ~n.CONTRACT:
+        return False
+    if low.uses != 1 or not s.absorbs(high, n.NATIVE):
+        return False
+    selects = op.op_sel_mask & 8 != 0
+    if not selects and not (op.flags & i.HAS_SDWA and all(arg.vector for arg in high.args)):
+        return False
+    inst = vector_instruction(s, op, [s.reg(pack)], high.args)
+    if selects:
+        inst.op_sel |= 8
+    else:
+        if inst.form != i.SDWA:
+            _select_sub_word(inst, 0, i.DWORD, False)
+        inst.control = inst.control & ~31 | i.sdwa_control(i.WORD_1, _PRESERVE, 0, 0, 0)
+    inst.tied = len(inst.sizes)
+    inst.sizes = inst.sizes + [1]
+    inst.uses.append(s.reg(low))
+    return True
 
 
 def _allows_sub_words(args: list[Node]) -> bool:
