@@ -14,7 +14,8 @@ from wavec.emu.waits import State
 from wavec.emu.waves import Step
 from wavec.errors import Error
 from wavec.isa.decoder import decode
-from wavec.isa.instruction import GDS, MATRIX, NONE, TAKES_INLINE, TAKES_LITERAL, TFE, TO_LDS, VCC, Instruction
+from wavec.isa.instruction import GDS, MATRIX, NONE, TFE, TO_LDS, VCC, Instruction
+from wavec.isa.operands import short_form_kinds
 from wavec.isa.table import InstructionSet, instruction_set
 from wavec.isa.text import instruction_text
 from wavec.objfile.loader import CodeObject, Kernel
@@ -67,9 +68,9 @@ def _check_encoding(isa: InstructionSet, inst: Instruction) -> None:
     if inst.addressing & (GDS | TFE) or (inst.addressing & TO_LDS and "format" in inst.op.name):
         raise UnknownInstruction("the emulator does not support this instruction's `gds`, `tfe` or `lds`")
     codes = inst.dst, inst.src0, inst.src1, inst.src2
-    for code, kinds in zip(codes, (inst.op.dst_kinds, *inst.op.src_kinds)):
-        allowed = kinds | TAKES_LITERAL if kinds & TAKES_INLINE else kinds
-        if kinds and code != NONE and not isa.kinds[code] & allowed:
+    sources = [short_form_kinds(inst.op, slot) for slot in range(len(inst.op.src_kinds))]
+    for code, kinds in zip(codes, (inst.op.dst_kinds, *sources)):
+        if kinds and code != NONE and not isa.kinds[code] & kinds:
             raise UnknownInstruction("this instruction cannot take these operands")
 
 

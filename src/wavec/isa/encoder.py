@@ -44,7 +44,6 @@ from wavec.isa.instruction import (
     SOP2,
     SOPC,
     SOPK,
-    TAKES_INLINE,
     TAKES_LITERAL,
     TAKES_SGPR,
     TAKES_VGPR,
@@ -57,7 +56,7 @@ from wavec.isa.instruction import (
     VOPC,
     Instruction,
 )
-from wavec.isa.operands import has_sdwa_dst, operand_code, second_field_slot, slot_size
+from wavec.isa.operands import has_sdwa_dst, operand_code, second_field_slot, short_form_kinds, slot_size
 from wavec.isa.table import InstructionSet
 
 _ROW_NEWBCAST: Final = 0x150  # the only DPP patterns for 64-bit operands
@@ -260,8 +259,7 @@ def _short_sources(isa: InstructionSet, inst: Instruction) -> int:
         refuse(isa, inst, "its operands or modifiers need the long form")
     if not op.src_sizes:
         return 0
-    kinds = op.src_kinds[0]
-    first = field(isa, inst, inst.src0, kinds | TAKES_LITERAL if kinds & TAKES_INLINE else kinds, op.src_sizes[0])
+    first = field(isa, inst, inst.src0, short_form_kinds(op, 0), op.src_sizes[0])
     slot = second_field_slot(op)
     second = source_field(isa, inst, slot, operand_code(inst, slot)) & 255
     if len(op.src_sizes) == 3:

@@ -7,6 +7,7 @@ from typing import Final
 from wavec.isa.instruction import (
     ADDR64,
     BRANCH,
+    F16,
     FLAT,
     GLC,
     GLOBAL,
@@ -18,9 +19,11 @@ from wavec.isa.instruction import (
     READS_M0,
     SMEM,
     STORES,
+    TAKES_INLINE,
     TAKES_LITERAL,
     TFE,
     TO_LDS,
+    VOP1,
     VOP3P,
     VOPC,
     Instruction,
@@ -97,6 +100,12 @@ def immediate_value(op: Opcode, bits: int) -> int:
     """The `offset` of a SOPK or SOPP instruction with these 16 bits: signed for branches and _i32 opcodes."""
     bits &= 0xFFFF
     return bits - 0x10000 if bits & 0x8000 and (op.flags & BRANCH or op.name.endswith("_i32")) else bits
+
+
+def short_form_kinds(op: Opcode, slot: int) -> int:
+    """What takes constants takes a literal too. So does a half before gfx8, which has no inline constants."""
+    kinds = op.src_kinds[slot]
+    return kinds | TAKES_LITERAL if kinds & TAKES_INLINE or (op.format == VOP1 and op.src_types[slot] == F16) else kinds
 
 
 def second_field_slot(op: Opcode) -> int:

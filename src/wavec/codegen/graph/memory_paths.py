@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wavec.codegen.context import FunctionContext
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import NO_SECOND, MemoryNode, Node
 from wavec.codegen.graph.pairs import Pairs
@@ -17,10 +18,13 @@ def uses_scratch_instructions(target: Target) -> bool:
     return target.has("architected-flat-scratch")
 
 
-def widest_access(target: Target, path: int, size: int, align: int) -> int:
+def widest_access(context: FunctionContext, path: int, size: int, align: int) -> int:
     """The most bytes, up to `size`, that one instruction moves at this alignment."""
+    target = context.target
     if path == n.SCALAR_PATH:
-        return 12 if size == 12 and target.generation >= 12 else min(64, 1 << (size.bit_length() - 1))
+        # The result must fit on one side of the address, wherever in a small budget that lies.
+        most = 64 if context.max_sgprs >= 48 else 32 if context.max_sgprs >= 28 else 16
+        return 12 if size == 12 and target.generation >= 12 else min(most, 1 << (size.bit_length() - 1))
     if align < 4 and size > align and not _allows_unaligned(target, path):
         return align
     if size < 8:

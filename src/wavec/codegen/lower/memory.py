@@ -265,7 +265,7 @@ def load_bytes(g: Lowering, place: Place, start: int, size: int) -> list[Node]:
 
 
 def _step(g: Lowering, path: int, access: Access, offset: int, left: int, done: int) -> int:
-    step = widest_access(g.target, path, left, aligned(access.align, offset))
+    step = widest_access(g.context, path, left, aligned(access.align, offset))
     if access.ordering != ops.NOT_ATOMIC and step < left:
         raise SourceError("an atomic access must be aligned to its size and at most 16 bytes long")
     return min(step, done & -done) if done & 3 else step
