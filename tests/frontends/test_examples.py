@@ -11,6 +11,11 @@ def test_flash_attention(target):
     assert f"on {target} matches NumPy" in python(EXAMPLES / "triton_attention.py", target)
 
 
+def test_matmul():
+    require("triton")
+    assert "matches NumPy" in python(EXAMPLES / "triton_matmul.py", "gfx942", 256)
+
+
 def test_softmax_under_pytest():
     require("triton")
     assert "5 passed" in python("-m", "pytest", "-p", "no:cacheprovider", EXAMPLES / "test_triton_softmax.py")

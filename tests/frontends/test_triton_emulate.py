@@ -49,9 +49,10 @@ def test_matmul(target, dtype, sums):
     random = np.random.default_rng(0)
     a, b = random.integers(-8, 9, (70, 80)).astype(dtype), random.integers(-8, 9, (48, 80)).astype(dtype).T
     c = np.zeros((70, 48), sums)
-    run = emulate(matmul, target)[3, 2](a, b, c, (70, 48, 80), (80, 1), (1, 80), TILE=32, DEPTH=32)
+    run = emulate(matmul, target, races=True)[3, 2](a, b, c, (70, 48, 80), (80, 1), (1, 80), TILE=32, DEPTH=32)
     np.testing.assert_array_equal(c, a.astype(sums) @ b.astype(sums))
     assert ("v_mfma" if target == "gfx942" else "v_wmma") in run.kernel.asm["amdgcn"]
+    assert not run.races
 
 
 def test_arguments_are_specialised_as_by_the_jit():

@@ -61,7 +61,7 @@ def emulate(
     return Run(instructions, dispatch.memory.atomics, tuple(found.values()))
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=64)  # a training step launches dozens of kernels in turn
 def _program(hsaco: bytes, kernel: str) -> Program:
     code = load_code_object(hsaco)
     return Program(code, code.kernel(kernel))

@@ -26,7 +26,7 @@ from wavec.target.processors import find_target
 MAX_THREADS = 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Launch(launch.Run):
     """What a launch did. `kernel` is Triton's `CompiledKernel`, with `asm["amdgcn"]` and `asm["hsaco"]`."""
 
@@ -67,16 +67,16 @@ def _compiling_for(target: Target) -> Iterator[None]:
 class EmulatedKernel:
     """Launched as a Triton kernel is: `kernel[grid](*args, **constants)`."""
 
-    def __init__(self, kernel: Any, target: Target, max_steps: int) -> None:
+    def __init__(self, kernel: Any, target: Target, settings: dict[str, Any]) -> None:
         if not isinstance(kernel, JITFunction | Autotuner | Heuristics):
             raise LaunchError(
                 f"emulate takes a kernel, not a value of type {type(kernel).__name__}; "
                 "decorate the function with @triton.jit, and leave TRITON_INTERPRET unset"
             )
-        self.kernel, self.target, self.max_steps = kernel, target, max_steps
+        self.kernel, self.target, self.settings = kernel, target, settings
         if not isinstance(kernel, JITFunction):
             self.kernel = copy.copy(kernel)
-            self.kernel.fn = EmulatedKernel(kernel.fn, target, max_steps)
+            self.kernel.fn = EmulatedKernel(kernel.fn, target, settings)
 
     def __getitem__(self, grid: Any) -> Callable[..., Launch]:
         return partial(self.run, grid=grid)
@@ -131,13 +131,14 @@ class EmulatedKernel:
         values = [item for name, value in bound.arguments.items() for item in for_emulator(name, kinds[name], value)]
         for size in (metadata.global_scratch_size, metadata.profile_scratch_size):
             values.append(np.zeros(size * math.prod(groups), np.uint8) if size else None)
-        run = launch.emulate(compiled.kernel, compiled.name, groups, threads, values, metadata.shared, self.max_steps)
-        return Launch(run.instructions, run.global_atomics, compiled)
+        run = launch.emulate(compiled.kernel, compiled.name, groups, threads, values, metadata.shared, **self.settings)
+        return Launch(**vars(run), kernel=compiled)
 
 
-def emulate(kernel: Any, target: str = "gfx942", *, max_steps: int = launch.DEFAULT_MAX_STEPS) -> EmulatedKernel:
+def emulate(kernel: Any, target: str = "gfx942", **settings: Any) -> EmulatedKernel:
     """The kernel, compiled by wavec for `target` and run on the emulator: `emulate(kernel)[grid](*args, **constants)`.
 
-    Pointers are NumPy arrays or CPU tensors, changed in place. No wave may run more than `max_steps` instructions.
+    Pointers are NumPy arrays or CPU tensors, changed in place. `settings`, such as `max_steps` and `races`, are
+    those of `wavec.emulate`.
     """
-    return EmulatedKernel(kernel, find_target(target), max_steps)
+    return EmulatedKernel(kernel, find_target(target), settings)
