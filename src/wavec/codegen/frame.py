@@ -90,6 +90,7 @@ class Frame:
             out.append(make)
             return _FAR_OFFSET
         make.defs = inst.uses = [function.new_reg(m.SGPR)]
+        make.sizes = []
         inst.sizes = [0, 0, 1, 0] if self.is_flat else [0, 0, 0, 1]
         if self.base == NONE:
             out.append(make)
@@ -97,7 +98,7 @@ class Frame:
             keep = function.make("s_cselect_b32", NONE, INLINE_ZERO + 1, INLINE_ZERO)
             restore = function.make("s_cmp_lg_u32", NONE, NONE, INLINE_ZERO)
             keep.defs = restore.uses = [function.new_reg(m.SGPR)]
-            restore.sizes = [1]
+            keep.sizes, restore.sizes = [], [1]
             out.extend([keep, make, restore])
         return NONE
 
@@ -150,10 +151,13 @@ class Frame:
         make = function.make
         used = self.used
         scalars = [code for code in range(i.VCC) if used[code] and is_callee_saved(code)]
-        vectors = [code for code in range(VGPR0, i.AGPR0) if used[code] and is_callee_saved(code)]
+        budget = range(VGPR0, VGPR0 + function.context.max_vgprs)
+        vectors = [code for code in budget if used[code] and is_callee_saved(code)]
         if self.moves_stack:
             scalars.append(_SAVED_FRAME_POINTER)
         first_lane = self.reserve_lanes(len(scalars))
+        if vectors:  # inline assembly may clobber any
+            function.vgprs = max(function.vgprs, vectors[-1] + 1 - VGPR0)
         whole = self.whole_wave_registers
         offset = self.reserve(4 * (len(whole) + len(vectors)))
         function.sgprs = max(function.sgprs, _FAR_OFFSET + 1 if whole or vectors else STACK_POINTER + 1)

@@ -27,15 +27,18 @@ def lay_out(function: MachineFunction) -> None:
         if len(block.succs) == 2 and block.succs[0] is block.succs[1]:
             block.succs.pop()
             block.insts.pop()
-    entry = function.blocks[0]
-    for block in function.blocks:
-        block.preds = []
-    kept: list[MachineBlock] = []
-    for block in function.blocks:
-        if block is entry or block.preds:
-            kept.append(block)
-            for succ in block.succs:
-                succ.preds.append(block)
+    reached = [False] * len(function.blocks)
+    work = function.blocks[:1]
+    while work:
+        block = work.pop()
+        if not reached[block.index]:
+            reached[block.index] = True
+            block.preds = []
+            work.extend(block.succs)
+    kept = [block for block in function.blocks if reached[block.index]]
+    for block in kept:
+        for succ in block.succs:
+            succ.preds.append(block)
     function.blocks = kept
     function.number_blocks()
     for block in kept:

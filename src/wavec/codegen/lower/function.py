@@ -104,6 +104,7 @@ class _FunctionLowering(Lowering):
         if same and not in_loop:
             return args[0]
         node = Node(n.PHI, args, self.block, self.count)
+        node.position = self.position
         self.count += 1
         node.vector = vector or any_vector(args)
         if not in_loop:

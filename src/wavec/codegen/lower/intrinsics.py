@@ -171,7 +171,7 @@ def _scalar(g: Lowering, call: Instruction, name: str, type: Type, operands: lis
     if type is not types.I1:
         return _integer(g, call, name, type.bits, operands)
     result = _integer(g, call, name, 1, [[g.as_word(operand[0])] for operand in operands])
-    return [g.is_set(g.mask(result[0], 1))] + result[1:]
+    return result if name.endswith("cmp") else [g.is_set(g.mask(result[0], 1))] + result[1:]
 
 
 def _integer(g: Lowering, call: Instruction, name: str, width: int, operands: list[list[Node]]) -> list[Node]:
@@ -179,8 +179,8 @@ def _integer(g: Lowering, call: Instruction, name: str, width: int, operands: li
     if name in _EXTREMES:
         return integers.extreme(g, _EXTREMES[name], a, b, width)
     if name == "fshl" or name == "fshr":
-        amount = b if width == 32 else division.divide(g, ops.UREM, b, g.const_words(width, len(b)), width, False)
-        return integers.funnel(g, name == "fshl", a, operands[1], amount[0], width)
+        amount = b[0] if width == 32 else division.modulo_width(g, b, width)
+        return integers.funnel(g, name == "fshl", a, operands[1], amount, width)
     if name == "ctpop":
         return [integers.count_ones(g, a, width)] + [g.zero] * (len(a) - 1)
     if name == "ctlz" or name == "cttz":
@@ -240,8 +240,9 @@ def _float(g: Lowering, call: Instruction, name: str, f: Format, operands: list[
         operands = [a, b[:1]]
     if floats.is_native(g, f):
         return _native_float(g, call, name, f, operands)
-    # A double holds a product of two narrow floats with room for an exact enough sum.
-    wide = F64 if name == "fma" and f is not BF16 else F32
+    if name == "fma" and f is BF16 and not call.flags & (ops.CONTRACT | ops.AFN):
+        return [conversions.bfloat_fma(g, a[0], operands[1][0], b[0])]
+    wide = F64 if name == "fma" and f is F16 else F32  # it has room for an exact enough sum
     count = 1 if name == "ldexp" or name == "powi" else len(operands)
     operands = [conversions.convert(g, f, wide, operand) for operand in operands[:count]] + operands[count:]
     result = _native_float(g, call, name, wide, operands)
