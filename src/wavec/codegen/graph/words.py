@@ -111,6 +111,8 @@ class Words(Graph):
             mask = b.value
             if a.op == CONST:
                 return self.const(a.value & mask)
+            if mask == 0:
+                return b
             if mask | a.zeros == WORD:
                 return a
             if a.op == n.AND and a.args[1].op == CONST:
