@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Final
 
@@ -12,14 +11,13 @@ from wavec.codegen.context import FunctionContext
 from wavec.codegen.exec_masks import lower_exec_masks
 from wavec.codegen.finish.pipeline import FINISH_PASSES
 from wavec.codegen.frame import Frame
-from wavec.codegen.graph.sink import sink
 from wavec.codegen.graph.uses import count_uses, mark_whole_wave
 from wavec.codegen.graph.vectorize import vectorize
 from wavec.codegen.layout import lay_out
 from wavec.codegen.legalize import legalize
 from wavec.codegen.liveness import compute_liveness
 from wavec.codegen.lower.function import lower_function
-from wavec.codegen.machine import MachineFunction
+from wavec.codegen.machine import VGPR, MachineFunction
 from wavec.codegen.prepare import prepare_function
 from wavec.codegen.regalloc.banks import assign_sgprs, assign_vgprs, assign_whole_wave
 from wavec.codegen.schedule import schedule
@@ -35,6 +33,7 @@ _ASSIGNMENT_PASSES: Final[list[tuple[str, Callable[[MachineFunction, Frame], Non
     ("assign-vgprs", assign_vgprs),
     # After that, so that copies and spills run with the lanes of their own edge.
     ("exec-masks", lambda function, _: lower_exec_masks(function)),
+    ("linear-liveness", lambda function, _: compute_liveness(function, VGPR)),
     ("assign-whole-wave", assign_whole_wave),
     # Last of the three: exec masks and spill code need SGPRs too.
     ("assign-sgprs", assign_sgprs),
@@ -76,18 +75,13 @@ def _select(context: FunctionContext, uniformity: Uniformity) -> MachineFunction
     count_uses(graph)
     if graph.has_whole_wave:
         mark_whole_wave(graph)
-    if len(graph.blocks) > 1 and context.options.opt_level > 0:
-        sink(graph)
     function = select_function(graph)
     graph.release()
     return function
 
 
 def _after(name: str, function: MachineFunction) -> None:
-    if function.context.options.print_after_all:
-        from wavec.codegen.printer import function_dump
-
-        print(f"# {function.context.function.name} after {name}\n{function_dump(function)}", file=sys.stderr)
+    function.show(name)
     if function.context.options.verify:
         from wavec.codegen.verify import verify_function
 

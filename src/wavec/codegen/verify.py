@@ -10,7 +10,7 @@ from wavec.isa import instruction as i
 from wavec.isa.operands import SLOTS, operand_code, operand_size
 
 _SSA_PASSES = ("select", "legalize", "liveness", "schedule")
-_ASSIGNING_PASSES = ("assign-vgprs", "exec-masks", "assign-whole-wave", "assign-sgprs", "frame")
+_ASSIGNING_PASSES = ("assign-vgprs", "exec-masks", "linear-liveness", "assign-whole-wave", "assign-sgprs", "frame")
 
 
 class _Broken(Exception):

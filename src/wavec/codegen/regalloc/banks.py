@@ -26,6 +26,8 @@ def _assign(function: MachineFunction, file: RegisterFile, peaks: list[int]) -> 
     phis = {b: [phi for phi in b.phis if phi.reg.bank == file.bank] for b in function.blocks} if verifies else {}
     assign(file, peaks)
     slots = assign_slots(function) if file.spills else 0
+    if slots:
+        function.show("spill")  # the last moment at which spill code names its values
     if verifies:
         from wavec.codegen.regalloc.checker import check_assignment
 
@@ -51,7 +53,7 @@ def assign_vgprs(function: MachineFunction, frame: Frame) -> None:
 def assign_whole_wave(function: MachineFunction, frame: Frame) -> None:
     """Another branch's lanes may live in any ordinary VGPR, so these come after all of them."""
     if function.has_whole_wave:
-        compute_liveness(function, m.VGPR)
+        count = len(function.blocks)
         file = RegisterFile(function, m.WHOLE_WAVE, VGPR0 + function.vgprs, AGPR0)
         for code in range(file.first, AGPR0 if function.has_assembly else 0):
             if frame.used[code]:  # clobbered by name
@@ -59,10 +61,11 @@ def assign_whole_wave(function: MachineFunction, frame: Frame) -> None:
         _assign(function, file, [0] * len(function.blocks))
         frame.whole_wave_registers.extend([code for code in range(file.first, file.top) if file.used[code]])
         function.vgprs = file.top - VGPR0
+        if len(function.blocks) != count:
+            compute_liveness(function, m.WHOLE_WAVE)
 
 
 def assign_sgprs(function: MachineFunction, frame: Frame) -> None:
-    compute_liveness(function, m.WHOLE_WAVE)
     end = function.context.max_sgprs
     file = RegisterFile(function, m.SGPR, 0, end)
     reserved = frame.reserved_sgprs()

@@ -17,6 +17,7 @@ from wavec.codegen.regalloc.file import RESERVED, RegisterFile
 from wavec.isa.instruction import NONE, VCC
 
 _FEW_COPIES: Final = 4
+_NO_PHIS: Final[list[Phi]] = []
 
 
 class Edges:
@@ -26,8 +27,9 @@ class Edges:
         self.peaks = peaks
         blocks = file.function.blocks
         self.live_in = [[reg for reg in block.live_in if reg.bank == self.bank] for block in blocks]
-        self.phis = [[phi for phi in block.phis if phi.reg.bank == self.bank] for block in blocks]
+        self.phis = [[phi for phi in b.phis if phi.reg.bank == self.bank] if b.phis else _NO_PHIS for b in blocks]
         self.entry_codes: list[list[int] | None] = [None] * len(blocks)  # of `live_in`; NONE for memory
+        self.resident = m.NO_REGS  # at the end of the last block
         self.at_end: dict[int, list[Inst]] = {}
         self.on_edges: list[tuple[MachineBlock, MachineBlock, list[Inst]]] = []
 
@@ -35,7 +37,7 @@ class Edges:
         file = self.file
         file.block = block.index
         file.position = file.distances.starts[block.index]
-        self._load(self.live_in[block.index], self.entry_codes[block.index] or [])
+        self._load(self.resident, self.live_in[block.index], self.entry_codes[block.index] or m.NO_PLACES)
         last = file.distances.loop_end[block.index]
         for phi in self.phis[block.index]:
             if phi.code != NONE:
@@ -45,14 +47,16 @@ class Edges:
 
     def _resident(self) -> list[Reg]:
         file = self.file
-        regs = [reg for reg in file.held[file.first : file.top] if reg is not None and reg is not RESERVED]
-        if self.bank == m.SGPR:
-            regs.extend([reg for reg in file.held[VCC : VCC + 2] if reg is not None and reg is not RESERVED])
+        regs: list[Reg] = []
+        for code in range(file.first, file.top + 2 * (self.bank == m.SGPR)):
+            reg = file.held[code if code < file.top else VCC + code - file.top]
+            if reg is not None and reg is not RESERVED:
+                regs.append(reg)
         return regs
 
-    def _load(self, regs: list[Reg], codes: list[int]) -> None:
+    def _load(self, old: list[Reg], regs: list[Reg], codes: list[int]) -> None:
         file = self.file
-        for reg in self._resident():
+        for reg in old:
             file.release(reg)
         for index, reg in enumerate(regs):
             reg.entered = file.block
@@ -60,15 +64,18 @@ class Edges:
                 file.take(reg, codes[index])
 
     def leave(self, block: MachineBlock) -> None:
-        resident = self._resident()
+        resident = self.resident = self._resident()
         for reg in resident:
             if reg.block == block.index:
                 reg.exit_code = reg.code
-        copies: list[ParallelCopy] = []
+        agrees = True
         for succ in block.succs:
             if self.entry_codes[succ.index] is None:
                 self._decide(block, succ, resident)
-            copies.append(self._copies(block, succ))
+            agrees = agrees and self._agrees(block, succ)
+        if agrees:
+            return
+        copies = [self._copies(block, succ) for succ in block.succs]
         hoisted = False
         for side in range(len(copies)):
             if len(copies) == 2 and block.succs[1].index <= block.index:
@@ -82,6 +89,19 @@ class Edges:
                 self.at_end[block.index] = copy.instructions()
             else:
                 self.on_edges.append((block, block.succs[side], copy.instructions()))
+
+    def _agrees(self, block: MachineBlock, succ: MachineBlock) -> bool:
+        """Whether everything is already where the successor expects it, as on most edges."""
+        if len(succ.preds) == 1:
+            return True
+        codes = self.entry_codes[succ.index] or m.NO_PLACES
+        if any(reg.code != codes[index] for index, reg in enumerate(self.live_in[succ.index])):
+            return False
+        phis = self.phis[succ.index]
+        at = succ.preds.index(block) if phis else 0
+        return all(
+            phi.code != NONE and phi.sources[at].bank == self.bank and phi.sources[at].code == phi.code for phi in phis
+        )
 
     def _decide(self, block: MachineBlock, succ: MachineBlock, resident: list[Reg]) -> None:
         file = self.file
@@ -120,7 +140,7 @@ class Edges:
         file.on_edge = False
         file.block = block.index
         file.position = file.distances.starts[block.index + 1] - 1
-        self._load(resident, before)
+        self._load(self._resident(), resident, before)
         if any(phi.code == NONE for phi in phis):
             self._give_homes(succ, at)
 
@@ -208,13 +228,13 @@ class Edges:
     def finish(self) -> None:
         function = self.file.function
         for block in function.blocks:
-            added = self.file.late_stores.get(block.index, []) + self.at_end.get(block.index, [])
-            if added:
+            if block.index in self.file.late_stores or block.index in self.at_end:
                 end = len(block.insts) - (len(block.succs) == 2)
-                block.insts[end:end] = added
-            for phi in self.phis[block.index]:
-                phi.reg.web = phi.reg.phi = None
-            block.phis = [phi for phi in block.phis if phi.reg.bank != self.bank]
+                block.insts[end:end] = self.file.late_stores.get(block.index, []) + self.at_end.get(block.index, [])
+            if self.phis[block.index]:
+                for phi in self.phis[block.index]:
+                    phi.reg.web = phi.reg.phi = None
+                block.phis = [phi for phi in block.phis if phi.reg.bank != self.bank]
         if self.on_edges:
             self._split_edges()
 
