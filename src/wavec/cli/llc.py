@@ -91,7 +91,10 @@ def _compile(module: Module, line: CommandLine) -> CompiledModule:
     options.opt_level = line.number("O", 2)
     options.fp_contract = line.value("fp-contract") == "fast"
     options.verify = line.is_set("verify-machineinstrs")
-    options.print_after_all = line.is_set("print-after-all")
+    if line.is_set("print-after-all"):
+        from wavec.codegen.printer import print_after
+
+        options.observer = print_after
     options.atomic_strategy = line.value("amdgpu-atomic-optimizer-strategy", "iterative")
     options.code_object_version = line.number("amdhsa-code-object-version", 6)
     options.lists_unused_inputs = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
 from wavec.ir.values import Function, GlobalVariable
@@ -17,7 +18,8 @@ class Options:
         self.fp_contract = False
         self.verify = False
         self.atomic_strategy = "auto"
-        self.print_after_all = False
+        self.observer: Callable[..., None] | None = None  # given a pass's name and the MachineFunction after it
+        self.remarks: list[tuple[int, str]] | None = None  # as in `PassOptions`
         self.triple = HSA_TRIPLE
         self.code_object_version = 5  # where neither the module nor the processor asks for another
         self.lists_unused_inputs = False  # as llc does: each implicit input that no attribute denies

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from wavec.codegen import machine as m
 from wavec.codegen.machine import Inst, MachineFunction, Reg
 from wavec.isa import instruction as i
@@ -45,3 +47,8 @@ def function_dump(function: MachineFunction) -> str:
             lines.append(f"  {_reg_text(phi.reg)} = phi {', '.join(sources)}")
         lines.extend(map(_inst_text, block.insts))
     return "\n".join(lines)
+
+
+def print_after(name: str, function: MachineFunction) -> None:
+    """An `Options.observer`."""
+    print(f"# {function.context.function.name} after {name}\n{function_dump(function)}", file=sys.stderr)

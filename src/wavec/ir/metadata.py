@@ -105,6 +105,11 @@ def debug_location(instruction: Instruction) -> tuple[str, int, int] | None:
     location = find_metadata(instruction.metadata, "dbg")
     if location is None or location.kind != "DILocation":
         return None
+    return location_fields(location)
+
+
+def location_fields(location: MetadataNode) -> tuple[str, int, int]:
+    """The file, line and column of a `!DILocation`."""
     scope = node_field(location, "scope")
     file = None if scope is None else node_field(scope, "file")
     name = "" if file is None else string_field(file, "filename")

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.ir import ops, types
+from wavec.ir.builder import clone_instruction
 from wavec.ir.types import BFLOAT, F32, F64, HALF, Type
-from wavec.ir.values import Constant, Function, Instruction, MetadataValue, find_metadata
+from wavec.ir.values import Constant, Function, Instruction, MetadataNode, MetadataValue, find_metadata
 from wavec.target.machine import Target
+
+PROMISES: Final = ["amdgpu.no.fine.grained.memory", "amdgpu.ignore.denormal.mode"]  # that make more atomics native
 
 
 def is_native(rmw: Instruction, function: Function, target: Target, result_used: bool = True) -> bool:
@@ -36,6 +41,15 @@ def is_native(rmw: Instruction, function: Function, target: Target, result_used:
         if type.bits != 32 or not (has_csub or target.has("gfx12-insts")):
             return False
     return in_lds or _promises(rmw, function, "amdgpu.no.remote.memory") or _reaches_memory(rmw, function, target)
+
+
+def why_not_native(rmw: Instruction, function: Function, target: Target, result_used: bool) -> str:
+    promised = clone_instruction(rmw)
+    for kinds in (PROMISES[:1], PROMISES[1:], PROMISES):
+        promised.metadata = rmw.metadata + [(kind, MetadataNode()) for kind in kinds]
+        if is_native(promised, function, target, result_used):
+            return f"the instruction is safe only with !{' and !'.join(kinds)}"
+    return f"{target.name} has no instruction for this operation, type and memory"
 
 
 def _has_lds_fadd(type: Type, target: Target) -> bool:

@@ -9,11 +9,11 @@ from wavec.ir import ops, types
 from wavec.ir.builder import clone_instruction, int_constant, poison
 from wavec.ir.types import I1, I32, Type, integer_type, pointer_type
 from wavec.ir.values import Block, Function, Instruction, Module, Value
-from wavec.passes.atomic_rules import is_native, may_be_dropped_in_scratch
+from wavec.passes.atomic_rules import is_native, may_be_dropped_in_scratch, why_not_native
 from wavec.passes.edges import add_entry
 from wavec.passes.expansion import Expansion, operand, resize
+from wavec.passes.options import PassOptions
 from wavec.passes.reinterpret import reinterpret
-from wavec.target.machine import Target
 
 _BINARY: Final = {
     ops.RMW_ADD: ops.ADD,
@@ -37,8 +37,8 @@ _INTRINSICS: Final = {
 }
 
 
-def expand_atomics(function: Function, module: Module, target: Target) -> None:
-    _AtomicExpansion(function, module, target).run()
+def expand_atomics(function: Function, module: Module, options: PassOptions) -> None:
+    _AtomicExpansion(function, module, options).run()
 
 
 class _Field:
@@ -77,9 +77,10 @@ class _Field:
 
 
 class _AtomicExpansion(Expansion):
-    def __init__(self, function: Function, module: Module, target: Target) -> None:
+    def __init__(self, function: Function, module: Module, options: PassOptions) -> None:
         super().__init__(function, module)
-        self.target = target
+        self.target = options.target
+        self.remarks = options.remarks
         self.used: set[Value] = set()
         for block in function.blocks:
             for instruction in block.instructions:
@@ -178,6 +179,9 @@ class _AtomicExpansion(Expansion):
             if self._is_fine(whole):
                 return field.read(whole)
             self.instructions.pop()
+        if self.remarks is not None:
+            reason = why_not_native(atomic, self.function, self.target, atomic in self.used)
+            self.remarks.append((atomic.position, f"@{self.function.name}: a compare-and-swap loop, since {reason}"))
         word = self._begin_loop(field)
         old = field.read(word)
         swap = self._swap(atomic, field, word, field.written(word, self._apply(operation, old, operand(atomic, 1))))

@@ -24,14 +24,12 @@ from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
 from wavec.passes.variadics import add_list_parameter, expand_variadics
 from wavec.passes.wave_reductions import expand_wave_reductions
 from wavec.passes.wide_integers import expand_wide_integers
-from wavec.target.machine import Target
 
 _WAS_INLINED_INTO: Final = 1 << 16  # beside the bits of `scan`
 
 
-def prepare_module(module: Module, target: Target, opt_level: int, atomic_strategy: str) -> None:
+def prepare_module(module: Module, options: PassOptions) -> None:
     """Leaves every function numbered."""
-    options = PassOptions(target, opt_level, atomic_strategy)
     if module.aliases:
         resolve_aliases(module)
     remove_unused_symbols(module)
@@ -51,7 +49,7 @@ def prepare_module(module: Module, target: Target, opt_level: int, atomic_strate
             needs[function] = found
             has_calls = has_calls or found & scan.HAS_CALLS != 0
     if has_calls:
-        callers = inline_calls(module, opt_level)
+        callers = inline_calls(module, options.opt_level)
         for function in callers:
             needs[function] = scan.scan(function) | _WAS_INLINED_INTO
         if callers:
@@ -93,8 +91,8 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
         normalise_cfg(function)
     if needs & scan.HAS_ATOMICS:  # after inference: what is native depends on the address space
         if optimising:  # before expansion, so that one lane runs a compare-and-swap loop for the wave
-            combine_atomics(function, module, options.target, options.atomic_strategy, True)
-        expand_atomics(function, module, options.target)
+            combine_atomics(function, module, options, options.atomic_strategy, True)
+        expand_atomics(function, module, options)
         normalise_cfg(function, optimising)
     if needs & scan.HAS_BUFFER_POINTERS:  # after atomics: their compare-and-swap loops still use the pointers
         lower_buffer_pointers(function, module, options.target)

@@ -44,7 +44,7 @@ def _inline(module: Module, options: PassOptions) -> None:
 
 
 def _lower_buffer_pointers(function: Function, module: Module, options: PassOptions) -> None:
-    expand_atomics(function, module, options.target)
+    expand_atomics(function, module, options)
     lower_buffer_pointers(_normalised(function), module, options.target)
 
 
@@ -68,9 +68,7 @@ def _normalised(function: Function) -> Function:
 
 
 MODULE_PASSES: Final[dict[str, Callable[[Module, PassOptions], None]]] = {
-    "prepare": lambda module, options: prepare_module(
-        module, options.target, options.opt_level, options.atomic_strategy
-    ),
+    "prepare": prepare_module,
     "resolve-aliases": lambda module, _: resolve_aliases(module),
     "globaldce": lambda module, _: remove_unused_symbols(module),
     "lower-byval": _lower_byval,
@@ -96,7 +94,7 @@ FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]
     "redundant-loads": lambda function, _, __: remove_redundant_loads(_normalised(function)),
     "place-allocas": lambda function, _, __: place_allocas(_normalised(function)),
     "infer-address-spaces": lambda function, _, __: infer_address_spaces(_normalised(function)),
-    "atomic-expand": lambda function, module, options: expand_atomics(function, module, options.target),
+    "atomic-expand": expand_atomics,
     "amdgpu-atomic-optimizer": run_atomic_optimizer,
     "sink": lambda function, _, __: shorten_live_ranges(_normalised(function)),
     "codegenprepare": sink_to_uses,

@@ -15,6 +15,7 @@ from wavec.codegen.pipeline import compile_function
 from wavec.ir.values import GlobalValue, Module
 from wavec.objfile.descriptor import Descriptor
 from wavec.objfile.metadata import metadata_note
+from wavec.passes.options import PassOptions
 from wavec.passes.pipeline import prepare_module
 from wavec.target.machine import Target
 
@@ -35,7 +36,9 @@ class CompiledModule:
         self.options = options
         self.target_name = f"{options.triple}--{target.id}"
         self.version = settle_version(module, target, options.code_object_version)
-        prepare_module(module, target, options.opt_level, options.atomic_strategy)
+        pass_options = PassOptions(target, options.opt_level, options.atomic_strategy)
+        pass_options.remarks = options.remarks
+        prepare_module(module, pass_options)
         self.output = ObjectBuilder(module, target, self.version if options.is_hsa() else 0)
         plan = Plan(module, target, options, self.version)
         self.warnings: list[tuple[GlobalValue, str]] = plan.warnings

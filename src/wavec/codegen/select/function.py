@@ -33,6 +33,7 @@ def select_function(g: Graph) -> MachineFunction:
         for phi in source.phis:
             if phi.visit == g.visits:
                 block.phis.append(Phi(s.reg(phi), s.regs(phi.args)))
+                block.phis[-1].position = phi.position
     try:
         for source in reversed(g.blocks):
             _select_block(s, source, function.blocks[source.index])

@@ -15,8 +15,9 @@ from wavec.passes.options import PassOptions
 from wavec.target.machine import Target
 
 
-def combine_atomics(function: Function, module: Module, target: Target, strategy: str, tuned: bool) -> None:
-    sites = {} if strategy == "none" else find_sites(function, target, strategy, tuned)
+def combine_atomics(function: Function, module: Module, options: PassOptions, strategy: str, tuned: bool) -> None:
+    target = options.target
+    sites = {} if strategy == "none" else find_sites(function, target, strategy, tuned, options.remarks)
     if sites:
         combiner = _Combiner(function, module, target, sites, tuned)
         combiner.run()
@@ -27,7 +28,7 @@ def combine_atomics(function: Function, module: Module, target: Target, strategy
 
 def run_atomic_optimizer(function: Function, module: Module, options: PassOptions) -> None:
     strategy = options.parameters[-1].removeprefix("strategy=") if options.parameters else options.atomic_strategy
-    combine_atomics(function, module, options.target, strategy, strategy == "auto")
+    combine_atomics(function, module, options, strategy, strategy == "auto")
 
 
 class _Lanes:

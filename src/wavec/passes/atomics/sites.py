@@ -17,6 +17,12 @@ ALONE: Final = 0
 COUNT: Final = 1  # the value is uniform, so the number of lanes gives the total
 DPP: Final = 2
 ITERATIVE: Final = 3
+_OUTCOMES: Final = [
+    "not combined, since ",
+    "combined into one per wave by counting lanes, since all have the same address and value",
+    "combined into one per wave by a DPP scan, since all lanes have the same address",
+    "combined into one per wave by a loop over the lanes, since all have the same address",
+]
 
 _BUFFER_OPERATIONS: Final = {
     "add": ops.RMW_ADD,
@@ -41,7 +47,12 @@ class Site:
         self.operation = operation
         self.value_place = value_place
         self.method = ALONE
+        self.why_alone = ""
         self.result_used = False
+
+    def leave_alone(self, reason: str) -> int:
+        self.why_alone = reason
+        return ALONE
 
 
 def _as_site(atomic: Instruction, tuned: bool) -> Site | None:
@@ -61,7 +72,9 @@ def _as_site(atomic: Instruction, tuned: bool) -> Site | None:
     return Site(atomic, operation, 1)
 
 
-def find_sites(function: Function, target: Target, strategy: str, tuned: bool) -> dict[Instruction, Site]:
+def find_sites(
+    function: Function, target: Target, strategy: str, tuned: bool, remarks: list[tuple[int, str]] | None
+) -> dict[Instruction, Site]:
     candidates: dict[Instruction, Site] = {}
     for block in function.blocks:
         for instruction in block.instructions:
@@ -80,6 +93,8 @@ def find_sites(function: Function, target: Target, strategy: str, tuned: bool) -
     chooser = _Chooser(function, target, strategy, tuned)
     for site in candidates.values():
         site.method = chooser.method(site)
+        if remarks is not None:
+            remarks.append((site.atomic.position, f"@{function.name}: {_OUTCOMES[site.method]}{site.why_alone}"))
     return {atomic: site for atomic, site in candidates.items() if site.method != ALONE}
 
 
@@ -99,21 +114,21 @@ class _Chooser:
         atomic = site.atomic
         block = atomic.block
         if block is None or not self.uniformity.dominators.is_reachable(block.index):
-            return ALONE
+            return site.leave_alone("it is never reached")
         for place, operand in enumerate(atomic.operands):
             if place != site.value_place and self.uniformity.is_divergent_at(operand, block):
-                return ALONE
+                return site.leave_alone("its address may differ between lanes")
         if self.strategy == "auto" and (self.lanes == 1 or self._has_one_lane(block)):
-            return ALONE
+            return site.leave_alone("only one lane of a wave runs it")
         has_dpp = self.target.has("dpp")
         if not self.uniformity.is_divergent_at(atomic.operands[site.value_place], block):
             method = COUNT
         elif atomic.type.bits != 32 and atomic.type.bits != 64:
-            return ALONE
+            return site.leave_alone("only values of 32 or 64 bits are scanned")
         elif self.strategy == "auto":
             method = DPP if has_dpp and self._cost(site, DPP) <= self._cost(site, ITERATIVE) else ITERATIVE
         elif self.strategy == "dpp":
-            method = DPP if has_dpp else ITERATIVE if self.tuned else ALONE
+            method = DPP if has_dpp else ITERATIVE if self.tuned else site.leave_alone("the target has no DPP")
         else:
             method = ITERATIVE
         if (
@@ -121,7 +136,7 @@ class _Chooser:
             and self._is_native_lds(site)
             and self._cost(site, ALONE) <= self._cost(site, method)
         ):
-            return ALONE
+            return site.leave_alone("LDS serves the lanes faster than a scan would")
         return method
 
     def _is_native_lds(self, site: Site) -> bool:
