@@ -98,7 +98,7 @@ def generate_extensions():
     extensions = mypycify(
         [*flags, str(STAGE / "errors.py"), *map(str, modules)],
         only_compile_paths=compiled,
-        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "2"),
+        opt_level=os.environ.get("MYPYC_OPT_LEVEL", "3"),
         debug_level="0",
         multi_file=True,
         group_name="wavec",
