@@ -99,6 +99,7 @@ class Access:
         self.root: Value | None = None  # the object that it lies in, if no other root can overlap that
         self.base = -1  # accesses with equal `base` differ only by `offset`
         self.offset = 0
+        self.inside = 0  # an offset at which the base is known to point into the same object
         self.alias_scopes: tuple[int, ...] = ()  # !alias.scope: for each domain, a bit per scope
         self.noalias = 0  # !noalias, in the same bits
         self.asynchronous = False  # a load to LDS that only ASYNC_WAIT waits for
@@ -116,6 +117,7 @@ class Access:
         made.root = self.root
         made.base = self.base
         made.offset = self.offset
+        made.inside = self.inside
         made.alias_scopes = self.alias_scopes
         made.noalias = self.noalias
         made.asynchronous = self.asynchronous

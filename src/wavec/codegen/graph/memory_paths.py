@@ -77,6 +77,9 @@ def fit_offset(g: Pairs, node: MemoryNode) -> None:
     immediate = 0
     if node.second_offset != NO_SECOND:
         immediate = _first_of_two(offset, node.second_offset - offset, access.size // 2, _adds_offset(g, path, base[0]))
+    elif path == n.FLAT_PATH:  # the register alone chooses the kind of memory, so it must stay in the object
+        least, most = offset_range(g.isa, format_of(g.isa, path))
+        immediate = offset - access.inside if least <= offset - access.inside <= most else 0
     elif _adds_offset(g, path, base[0]):
         least, most = offset_range(g.isa, format_of(g.isa, path))
         if least <= offset <= most:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.analysis.addresses import gep_offset
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import SIGN, WORD, Node
 from wavec.codegen.graph.pairs import Pairs, constant_value, is_constant
@@ -52,6 +53,11 @@ def _one_address(g: Lowering, gep: Instruction, lane: int) -> list[Node]:
         if isinstance(index, Constant) and index.op == ops.CONST_INT:
             constant += index.signed() * type.size
             continue
+        if count == 2 and index.id >= 0 and lane < 0 and not address[0].vector:
+            stepped = _step_from_earlier(g, address, index, type.size)
+            if stepped:
+                address = stepped
+                continue
         if index.type.kind == types.VECTOR:
             term = Sum(_extended(g, _member(g, index, lane), index.type.element.bits, count, True), 0)
         else:
@@ -62,6 +68,36 @@ def _one_address(g: Lowering, gep: Instruction, lane: int) -> list[Node]:
             constant += term.constant * type.size
             address = add_term(g, address, integers.mul(g, term.words, g.const_words(type.size, count), 32 * count))
     return offset_address(g, address, constant)
+
+
+def _step_from_earlier(g: Lowering, base: list[Node], index: Value, size: int) -> list[Node]:
+    """base[lane + uniform] as &base[lane] + uniform, from the second time that `base` is indexed by `lane`."""
+    if isinstance(index, Instruction) and (index.op == ops.SEXT or (index.op == ops.ZEXT and index.flags & ops.NNEG)):
+        index = index.operands[0]
+    if index.type is not types.I32:
+        return n.NO_NODES
+    word = g.word(index)
+    if not word.vector or word.zeros & SIGN:  # else an addressing mode may take it
+        return n.NO_NODES
+    key = (size << 32 | base[0].id) << 64 | base[1].id << 32
+    g.element_addresses.setdefault(key | word.id, n.NO_NODES)
+    if not isinstance(index, Instruction) or index.op != ops.ADD or not index.flags & ops.NSW:
+        return n.NO_NODES
+    lane, step = g.word(index.operands[0]), g.word(index.operands[1])
+    if step.vector:
+        lane, step = step, lane
+    if step.vector or step.op == n.CONST or lane.zeros & SIGN:
+        return n.NO_NODES
+    start = g.element_addresses.get(key | lane.id)
+    if start is None:
+        g.element_addresses[key | lane.id] = n.NO_NODES
+        return n.NO_NODES
+    factor = g.const_words(size, 2)
+    if not start or not g.reaches(start[0], g.block):
+        start = g.add64(base, g.mul64(_extended(g, [lane], 32, 2, True), factor))
+    address = g.add64(start, g.mul64(_extended(g, [step], 32, 2, True), factor))
+    g.element_addresses[key | word.id] = address
+    return address
 
 
 def _extended(g: Pairs, words: list[Node], width: int, count: int, is_signed: bool) -> list[Node]:
@@ -118,6 +154,21 @@ def _split_operation(g: Lowering, value: Instruction, count: int, extension: int
         if left.constant or right.constant:
             return Sum(integers.add(g, left.words, right.words), left.constant + right.constant)
     return Sum(n.NO_NODES, 0)
+
+
+def inbounds_constant(pointer: Value) -> int:
+    """How many bytes the last steps to this pointer add without leaving the object."""
+    total = 0
+    for _ in range(_SEARCH_DEPTH):
+        if not (isinstance(pointer, Instruction) and pointer.op == ops.GETELEMENTPTR and pointer.flags & ops.INBOUNDS):
+            break
+        scaled: list[tuple[Value, int]] = []
+        constant = gep_offset(pointer, scaled)
+        if scaled:
+            break
+        total += constant
+        pointer = pointer.operands[0]
+    return total
 
 
 def root_of(g: Lowering, pointer: Value) -> Value | None:

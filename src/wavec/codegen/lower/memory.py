@@ -11,7 +11,7 @@ from wavec.codegen.graph.memory_paths import widest_access
 from wavec.codegen.graph.nodes import WORD, MemoryNode, Node
 from wavec.codegen.graph.sums import split_address
 from wavec.codegen.lower import integers, layout
-from wavec.codegen.lower.addresses import root_of
+from wavec.codegen.lower.addresses import inbounds_constant, root_of
 from wavec.codegen.lower.state import Lowering
 from wavec.codegen.machine import Access
 from wavec.errors import SourceError
@@ -86,7 +86,7 @@ def place_at(g: Lowering, space: int, address: list[Node], align: int) -> Place:
         raise SourceError(f"memory in address space {space} is not supported")
     where = split_address(g, address)
     access = Access(memory)
-    access.offset = where.constant
+    access.offset = access.inside = where.constant
     access.invariant = space == types.CONSTANT_SPACE or space == types.CONSTANT_32BIT_SPACE
     low = where.words[0]
     base_align = 1 << min(4, n.trailing_zeros(low))
@@ -103,6 +103,8 @@ def aligned(align: int, offset: int) -> int:
 def _place_of(g: Lowering, instruction: Instruction, pointer: Value) -> Place:
     place = place_at(g, pointer.type.addrspace, g.get(pointer), instruction.align)
     access = place.access
+    if place.path == n.FLAT_PATH:
+        access.inside -= inbounds_constant(pointer)
     access.root = root_of(g, pointer)
     access.volatile = instruction.flags & ops.VOLATILE != 0
     read_metadata(g, instruction, access)
