@@ -21,7 +21,12 @@ from wavec.passes.registry import pass_names, run_pass
 from wavec.target.machine import Target
 from wavec.target.processors import find_target
 
-_USAGE = "usage: wavec-opt [flags] [file]\n\nReads LLVM IR from the file or standard input, and writes it as text."
+_USAGE = """usage: wavec-opt [flags] [file]
+
+Reads LLVM IR from the file or standard input, and writes it as text.
+
+example:
+  wavec-opt -mtriple=amdgcn-amd-amdhsa -mcpu=gfx942 -passes=amdgpu-attributor saxpy.ll -o out.ll"""
 _RELEASES = tuple(str(release) for release in range(OLDEST_RELEASE, NEWEST_RELEASE + 1))
 _FLAGS = [
     Flag("o", "the output file (default: standard output)", "FILE"),
