@@ -82,7 +82,7 @@ def _clean(function: MachineFunction, block: MachineBlock) -> None:
     for inst in block.insts:
         op = inst.op
         for reg in inst.defs:  # these cycles would leave every value to the collector
-            reg.web = reg.phi = None
+            reg.web = reg.phi = reg.spill = None
         inst.defs = inst.uses = m.NO_REGS
         if op.format == i.PSEUDO and op is not m.FENCE and op is not m.ASYNC_MARK and op is not m.ASYNC_WAIT:
             if op is m.SYMBOL_ADDRESS:

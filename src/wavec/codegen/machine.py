@@ -290,6 +290,8 @@ class MachineFunction:
         for block in self.blocks:
             block.insts.clear()
             block.live_in.clear()
+            block.preds.clear()
+            block.succs.clear()
 
     def new_reg(self, bank: int) -> Reg:
         self.register_count += 1

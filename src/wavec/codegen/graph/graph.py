@@ -27,6 +27,9 @@ class Graph:
         self.has_calls = False
         self.has_whole_wave = False
         self.dynamic_stack = False
+        self.packs_singles = self.isa.has("v_pk_fma_f32")
+        self.pairable = 0  # float operations of a type that has packed instructions
+        self.has_matrices = False
         self.hoists = context.options.opt_level > 0
         self.inputs: dict[int, Node] = {}
         self._wholes: list[Node] = []  # the nodes with several results
@@ -118,7 +121,8 @@ class Graph:
         node.flags = flags
         node.vector = vector
         node.position = self.position
-        node.same_hash = self._table[key]
+        first = self._table[key]
+        node.same_hash = first if first is not None and first.id >= self._oldest_reusable else None
         self._table[key] = node
         block.nodes.append(node)
         return node
@@ -178,6 +182,11 @@ class Graph:
             self._wholes.append(node)
         return node.words()
 
+    def make_second_result(self, whole: Node, node: Node) -> None:
+        node.op, node.opcode, node.flags, node.value, node.args = n.PART, NO_OPCODE, 0, 1, [whole]
+        whole.parts = [whole, node]
+        self._wholes.append(whole)
+
     def native(self, name: str, args: list[Node], flags: int = 0, control: int = 0) -> Node:
         """A machine instruction with no effect. `args` has the words of all its sources."""
         opcode = self.isa.get(name)
@@ -188,6 +197,10 @@ class Graph:
                 node.vector = True
             elif opcode.format >= i.VOP1:
                 node.vector = opcode.flags & i.SCALAR_DST == 0
+                if opcode.flags & i.MATRIX:
+                    self.has_matrices = True
+                elif len(args) > 1 and (opcode.dst_type == i.F16 or (opcode.dst_type == i.F32 and self.packs_singles)):
+                    self.pairable += 1
             if not node.condition and (opcode.dst_size > 1 or opcode.dst2_size):
                 parts = self.split(node, opcode.dst_size + (1 if opcode.dst2_size else 0))
                 parts[-1].condition = opcode.dst2_size > 0
