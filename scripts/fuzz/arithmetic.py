@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from fuzz.values import I1, I32, Type, Value, Writer, random_constant, splat
 
@@ -180,9 +181,53 @@ def vector(w: Writer) -> Value:
     return w.call(element, f"vector.reduce.{w.rng.choice('add mul and or xor smin umax'.split())}.{a.type.suffix}", a)
 
 
+def _shuffled(w: Writer) -> Value:
+    """With an operation after it that the move can be fused into."""
+    rng = w.rng
+    if w.chance(0.3):
+        name, control = rng.choice([("bpermute", None), ("swizzle", splat(I32, rng.getrandbits(15)))])
+        lane = [] if control else [w.binary("shl", w.below(I32, 32), 2)]
+        return w.call(I32, f"amdgcn.ds.{name}", *lane, w.pick(I32), *filter(None, [control]))
+    type, op = rng.choice([(I32, "add"), (I32, "and"), (I32, "xor"), (I32, "sub"), (Type("float"), "fadd")])
+    pattern = rng.choice([rng.getrandbits(8), 0x140, 0x141, 0x100 + 16 * rng.randrange(3) + rng.randint(1, 15)])
+    controls = [splat(I32, n) for n in (pattern, rng.choice([15, 15, 5]), rng.choice([15, 15, 12]))]
+    old = splat(type, rng.choice([0, -0.0, -1])) if w.chance(0.6) else w.pick(type)
+    moved = w.intrinsic("amdgcn.update.dpp", old, w.pick(type), *controls, splat(I1, rng.getrandbits(1)))
+    return w.binary(op, *rng.sample([moved, w.operand(type)], 2))
+
+
+def aggregate(w: Writer) -> Value:
+    """Goes through a choice between two structs."""
+    fields = [w.any().type for _ in range(w.rng.randint(2, 3))]
+    type, structs = Type(f"{{{', '.join(map(str, fields))}}}"), []
+    for _ in range(2):
+        struct = Value(type, "poison")
+        for index, field in enumerate(fields):
+            struct = w.emit(type, f"insertvalue {{0}}, {{1}}, {index}", struct, w.operand(field))
+        structs.append(struct)
+    index = w.rng.randrange(len(fields))
+    return w.emit(fields[index], f"extractvalue {{0}}, {index}", w.select(w.condition(), *structs))
+
+
+def bytewise(w: Writer) -> Value:
+    """Puts a word together from fields of others, which a byte permute or a bit-field insert can do."""
+    a, result = _integer(w), None
+    unit = w.rng.choice([8, 8, 16, 5])
+    if a.type.width < 2 * unit:
+        return plain(w)
+    places = range(0, min(a.type.width, 64) - unit + 1, unit)
+    for place in w.rng.sample(places, min(len(places), w.rng.randint(2, 4))):
+        field = w.binary(w.rng.choice(["lshr", "ashr"]), w.rng.choice([a, w.pick(a.type)]), w.rng.choice(places))
+        field = w.binary("shl", w.binary("and", field, (1 << unit) - 1), place)
+        result = w.binary(w.rng.choice(["or", "or disjoint", "add", "xor"]), result, field) if result else field
+    return result or a
+
+
 def across_lanes(w: Writer) -> Value:
     """The set of active lanes must be beyond doubt here."""
-    kind, mask = w.rng.randrange(3), Type(f"i{w.style.wave}")
+    kind, mask = w.rng.randrange(6 if w.style.has_dpp else 3), Type(f"i{w.style.wave}")
+    if kind > 2:
+        return replace(_shuffled(w), uniform=False)
     if kind == 0:
         return Value(mask, w.call(mask, f"amdgcn.ballot.{mask}", w.condition()).name)
     if kind == 1:
@@ -198,4 +243,5 @@ Statement = Callable[[Writer], Value]
 STATEMENTS: list[Statement] = [
     *[plain, shift, choice, conversion, float_arithmetic] * 2,
     *[narrow, divide, high_product, integer_intrinsic, with_overflow, clamp, logic, float_intrinsic, vector],
+    *[aggregate, bytewise],
 ]

@@ -63,7 +63,7 @@ class Function:
         self.is_structured = not jumps
         self.variables = {name: splat(I32, 0) for name in ["hash", "fuel", *map(str, range(self.graph.counters))]}
         self.windows: list[Value] = []  # of a kernel: those of the first lane of the work-group
-        self._statements = rng.choice([4, 8, 16, 30]) / len(self.graph.nodes) + 1
+        self._statements = rng.choice([6, 15, 25, 40]) / len(self.graph.nodes) + 1
         self._phis: list[tuple[Node, Value, str]] = []  # with the variable's name, if it is one's
         self._ends: dict[Node, tuple[list[Value], dict[str, Value]]] = {}
         self._lines: dict[Node, list[str]] = {}
@@ -136,7 +136,7 @@ class Function:
                 self._call()
             elif self.windows and self.is_structured and node in self.graph.spine and w.chance(0.05):
                 memory.exchange(w, rng.choice(self.windows))
-            elif self.windows and self.is_structured and w.chance(0.05):
+            elif self.windows and self.is_structured and w.chance(module.cross_lane_share):
                 w.pool.append(arithmetic.across_lanes(w))
             elif (value := rng.choice(module.statements)(w)) and value.type.bits <= 8 * WINDOW:
                 w.pool.append(value)
@@ -165,6 +165,8 @@ class Function:
     def _call(self) -> None:
         w = self.w
         signature = self.rng.choice(self.module.functions)
+        if signature.parameters[1] not in [FLAT, *(value.type for value in w.pool)]:
+            return
         callee = Value(FLAT, signature.name)
         if w.chance(0.3):
             twins = [f.name for f in self.module.functions if replace(f, name="") == replace(signature, name="")]
@@ -223,13 +225,14 @@ class Module:
         threads = rng.choice([wave, wave + 7, wave - 9])
         self.setting = Setting(name, wave, rng.choice([3, 3, 3, 3, 1, 0]), strategy, rng.choice([1, 1, 2]), threads)
         types = [I32, *(_random_type(rng) for _ in range(rng.randint(1, 4)))]
-        has_flat = find_target(name, wave, "").has("flat-address-space")
-        self.style = Style(types, has_flat, wave, threads, rng.choice([0.05, 0.3, 0.3, 0.7]))
+        has_flat, has_dpp, is_rdna = map(find_target(name, wave, "").has, ("flat-address-space", "dpp", "gfx10-insts"))
+        self.style = Style(types, has_flat, has_dpp, is_rdna, wave, threads, rng.choice([0.05, 0.3, 0.3, 0.7]))
         self.statements: list[Callable[[Writer], Value | None]] = [
             *rng.sample(arithmetic.STATEMENTS, rng.randint(2, 10)),
             *rng.sample(memory.STATEMENTS, rng.choice([0, 1, 3, 6])),
         ]
         self.pressure = rng.choice([0, 2, 2, 4, 4, 12, 30])  # values that are kept to the end
+        self.cross_lane_share = rng.choice([0, 0.05, 0.25])
         self.output_end = 0
         self.functions: list[Signature] = []
         self.spaces = [GLOBAL, *(space for space in (LDS, PRIVATE) if rng.random() < 0.3)]

@@ -15,7 +15,7 @@ WINDOW = 64
 INPUT_BYTES = 8192
 SUM_BYTES = 512
 FLAT, GLOBAL, LDS, CONSTANT, PRIVATE = (Type(f"ptr addrspace({n})" if n else "ptr") for n in (0, 1, 3, 4, 5))
-VOID = Type("void")
+RESOURCE, VOID = Type("ptr addrspace(8)"), Type("void")
 # Each has cells of its own among the sums, so the order of the lanes does not matter.
 _COMMUTING = ["add", "sub", "and", "or", "xor", "min", "max", "umin", "umax"]
 _SCOPES = ['syncscope("agent") ', 'syncscope("workgroup") ', 'syncscope("agent") ', ""]
@@ -157,6 +157,23 @@ def shared_atomic(w: Writer) -> None:
     w.emit(type, f'atomicrmw {_COMMUTING[kind]} {{0}}, {{1}} syncscope("agent") monotonic', address, w.operand(type))
 
 
+def through_resource(w: Writer) -> None:
+    """A buffer access to a window or to the input. Some loads are out of range, and give zeros."""
+    type = w.rng.choice([I32, I8, Type("i16"), Type("i32", 2), Type("i32", 4), Type("i16", 4)])
+    size, zero = type.bits // 8, splat(I32, 0)
+    window = w.rng.choice([value for value in w.pool if value.type == GLOBAL])
+    base = window if w.chance(0.4) else Value(GLOBAL, "%in")
+    format_word = splat(I32, 0x31027000 if w.style.is_rdna else 0x27000)
+    resource = w.call(
+        RESOURCE, "amdgcn.make.buffer.rsrc.p8.p1", base, splat(Type("i16"), 0), splat(I64, 48), format_word
+    )
+    place = w.binary("add", w.binary("mul", w.below(I32, 32 // size), size), w.rng.choice([0, 16, 32]))
+    if base is window and w.chance(0.5):
+        w.call(VOID, f"amdgcn.raw.ptr.buffer.store.{type.suffix}", w.operand(type), resource, place, zero, zero)
+    else:
+        w.pool.append(w.call(type, f"amdgcn.raw.ptr.buffer.load.{type.suffix}", resource, place, zero, zero))
+
+
 def barrier(w: Writer) -> None:
     w.do('fence syncscope("workgroup") release')
     w.call(VOID, "amdgcn.s.barrier")
@@ -173,5 +190,5 @@ def exchange(w: Writer, windows: Value) -> None:
 
 STATEMENTS: list[Callable[[Writer], None]] = [
     *[load, load_input, store] * 3,
-    *[transfer, new_pointer, new_pointer, own_atomic, shared_atomic],
+    *[transfer, new_pointer, new_pointer, own_atomic, shared_atomic, through_resource],
 ]

@@ -92,6 +92,8 @@ class Style:
 
     types: list[Type]
     has_flat: bool
+    has_dpp: bool
+    is_rdna: bool
     wave: int
     threads: int  # in a work-group
     uniform_share: float

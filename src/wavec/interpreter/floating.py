@@ -55,7 +55,7 @@ def _without_nan_doubt(value: Lanes) -> Lanes:
 
 def _is_denormal(bits: Array, type: Type) -> Array:
     size = bits & (1 << type.bits - 1) - 1
-    return (size != 0) & (size >> _FRACTION_BITS[type] == 0)
+    return np.asarray((size != 0) & (size >> _FRACTION_BITS[type] == 0))
 
 
 def _is_signalling(bits: Array, type: Type) -> Array:
@@ -128,13 +128,17 @@ def _compare(operation: Operation) -> Lanes:
     return operation.depending((outcomes & operation.inst.predicate != 0).view(np.uint8))
 
 
+def _big_integers(doubles: Array) -> Array:
+    return np.asarray(np.frompyfunc(int, 1, 1)(doubles))
+
+
 def _to_integer(is_signed: bool, saturates: bool, operation: Operation) -> Lanes:
     width, whole = operation.inst.type.element.bits, np.trunc(operation.numbers[0])
     low = -(1 << width - 1) if is_signed else 0
     below, above = whole < float(low), whole >= float(low + (1 << width))
     outside = below | above | np.isnan(whole)
     inside = np.where(outside, 0, whole)
-    bits = wrap(np.frompyfunc(int, 1, 1)(inside) if width > 64 else inside.astype("i8" if is_signed else "u8"), width)
+    bits = wrap(_big_integers(inside) if width > 64 else inside.astype("i8" if is_signed else "u8"), width)
     if not saturates:
         return operation.depending(bits).doubting(POISON, outside)
     bits[below], bits[above] = low % (1 << width), low + (1 << width) - 1

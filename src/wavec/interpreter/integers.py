@@ -29,13 +29,10 @@ def _number(value: Lanes, width: int, is_signed: bool) -> Array:
 
 def _overflows(op: int, is_signed: bool, a: Lanes, b: Lanes, result: Array, width: int) -> Array:
     x, y, got = (_number(value, width, is_signed) for value in (a, b, Lanes(result)))
-    overflows: Array
-    if op == ops.MUL:
-        wide = object if width > 32 else np.int64 if is_signed else np.uint64
-        overflows = x.astype(wide) * y.astype(wide) != got.astype(wide)
-    else:
-        overflows = (got < x) != (y < 0) if op == ops.ADD else (got > x) != (y < 0)
-    return overflows
+    if op != ops.MUL:
+        return np.asarray((got < x if op == ops.ADD else got > x) != (y < 0))
+    wide = object if width > 32 else np.int64 if is_signed else np.uint64
+    return np.asarray(x.astype(wide) * y.astype(wide) != got.astype(wide))
 
 
 def binary(op: int, flags: int, a: Lanes, b: Lanes, width: int, active: Array) -> Lanes:

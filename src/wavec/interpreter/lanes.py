@@ -62,18 +62,16 @@ def wrap(numbers: Array, width: int) -> Array:
     """Any integers, modulo 2 to the `width`."""
     dtype = container(width)
     if numbers.dtype.hasobject or dtype.hasobject:
-        return ((numbers.astype(np.uint8) if numbers.dtype == bool else numbers).astype(object) % (1 << width)).astype(
-            dtype
-        )
+        whole: Array = numbers.astype(object) % (1 << width)
+        return whole.astype(dtype)
     bits = numbers.astype(dtype, copy=False)
     return bits if width == 8 * dtype.itemsize else bits & (1 << width) - 1
 
 
 def signed(bits: Array, width: int) -> Array:
-    if width > 64:
-        return bits - (bits >> width - 1 << width)
     spare, dtype = 8 * bits.itemsize - width, f"i{bits.itemsize}"
-    return (bits << spare).view(dtype) >> spare if spare else bits.view(dtype)
+    numbers: Array = bits - (bits >> width - 1 << width) if width > 64 else (bits << spare).view(dtype) >> spare
+    return numbers
 
 
 def derived(bits: Array, *operands: Lanes) -> Lanes:

@@ -18,15 +18,17 @@ from wavec.ir import types
 from wavec.ir.values import Instruction
 
 _NAME = re.compile(r"amdgcn\.(mfma|wmma)(\.scale)?\.\w+\.(\d+)x\d+x(\d+)\.?(.*)")
+_IEEE = (types.HALF, types.F32, types.F64)  # older intrinsics pass bfloat as i16
 
 
 def _items(state: State, inst: Instruction, slot: int, value: Lanes, name: str) -> Array:
     """The numbers in an operand, by wave, lane and item."""
     type = inst.operands[slot].type
-    dwords = regroup(Lanes(value.bits), type.element.bits, 32, type.bits // 32).bits
+    bits = type.element.bits
+    dwords = regroup(Lanes(value.bits), bits, 32, type.bits // 32).bits
     if name == "xf32":  # only ten bits of the mantissa take part
         name, dwords = "f32", dwords & 0xFFFFE000
-    numbers = find_format(name or ("bf16" if type.element is types.BFLOAT else f"f{type.element.bits}"), state.target)
+    numbers = find_format(name or (f"f{bits}" if type.element in _IEEE else "bf16"), state.target)
     return numbers.decode(dwords).astype(np.float64).reshape(state.size // state.wave, state.wave, -1)
 
 
