@@ -28,7 +28,7 @@ SAXPY = "arange:f32:1024 ones:f32:1024 f32:2 1024"
 # The extras that each job needs, and its command.
 JOBS = {
     "example": ("", f"wavec run examples/saxpy.ll --target gfx942 --grid 4 {SAXPY}"),
-    "test": ("[dev,tinygrad,triton]", "pytest -q -n auto"),
+    "test": ("[dev,tinygrad,triton]" if sys.platform == "linux" else "[dev,tinygrad]", "pytest -q -n auto"),
     "benchmark": ("[triton]", "python benchmarks/run.py"),
 }
 

@@ -1,0 +1,26 @@
+"""What `wavec compile` loads."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from wavec.cli.command import is_compiled
+
+SAXPY = Path(__file__).parents[2] / "examples/saxpy.ll"
+
+
+def test_compile_loads_only_what_it_needs(tmp_path):
+    script = """
+import sys
+at_start = set(sys.modules)
+from wavec.cli.main import main
+assert main() == 0
+print(*set(sys.modules) - at_start)
+"""
+    command = [sys.executable, "-c", script, "compile", SAXPY, "--target=gfx1100", "-o", tmp_path / "saxpy.hsaco"]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    needless = {"argparse", "numpy", "rich", "wavec.emu", "wavec.ir.printer", "wavec.isa.assembler", "wavec.cli.run"}
+    if is_compiled():
+        needless |= {"mypy_extensions", "re", "typing"}
+    assert "wavec.compiler" in loaded
+    assert not loaded & needless
