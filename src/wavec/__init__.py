@@ -7,7 +7,7 @@ wavec.emulate(code.hsaco, "saxpy", grid=(4, 1, 1), block=(256, 1, 1), args=[x, y
 from wavec.errors import Error
 
 __version__ = "0.1.0"
-__all__ = ["Code", "Error", "Finding", "KernelInfo", "check", "compile", "compile_many", "emulate"]
+__all__ = ["Code", "Error", "Finding", "KernelInfo", "check", "compile", "compile_many", "emulate", "explain"]
 
 # Each name is imported when it is first used, so that a command loads only its own code.
 _HOMES = {
@@ -18,6 +18,7 @@ _HOMES = {
     "compile": "wavec.compiler",
     "compile_many": "wavec.batch",
     "emulate": "wavec.emu.launch",
+    "explain": "wavec.report.run",
 }
 
 TYPE_CHECKING = False
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from wavec.checks.run import check
     from wavec.compiler import Code, KernelInfo, compile
     from wavec.emu.launch import emulate
+    from wavec.report.run import explain
 else:
 
     def __getattr__(name):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 
+from wavec import TYPE_CHECKING
 from wavec.codegen.context import Options
 from wavec.codegen.module.driver import CompiledModule
 from wavec.codegen.module.resources import KernelResources
@@ -15,6 +16,9 @@ from wavec.ir.verifier import verify_module
 from wavec.objfile.linker import link
 from wavec.objfile.objects import WEAK
 from wavec.target.machine import Target
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 ATOMIC_STRATEGIES = ("auto", "dpp", "iterative", "none")
 
@@ -122,10 +126,13 @@ class Request:
         self.machine = (target, wave, features)
         self.settings = (opt_level, bool(fp_contract), bool(verify), atomic_strategy)
 
-    def build(self) -> CompiledModule:
+    def build(self, prepare: Callable[[Module, Options], None] | None = None) -> CompiledModule:
+        """`prepare` may look at the module and the options first, and change them."""
         options = Options()
         options.opt_level, options.fp_contract, options.verify, options.atomic_strategy = self.settings
         module = self.source.read()
+        if prepare:
+            prepare(module, options)
         return compile_module(module, settle_target(module, *self.machine), options)
 
 

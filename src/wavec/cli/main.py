@@ -18,6 +18,7 @@ COMMANDS = {
     ),
     "check": ("find missing waits and hazards in a code object or in assembly", "saxpy.hsaco"),
     "verify": ("run a kernel's IR and its machine code, and compare what they store", "saxpy.ll --target gfx942"),
+    "explain": ("say why a kernel has its occupancy and spills, and what to change", "saxpy.ll --target gfx942"),
     "disasm": ("print the machine code of a code object", "saxpy.hsaco --kernel saxpy"),
     "targets": ("list the supported processors, or the features of one", "gfx1100"),
 }

@@ -51,7 +51,7 @@ class _Driver:
 
 
 @contextmanager
-def _compiling_for(target: Target) -> Iterator[None]:
+def compiling_for(target: Target) -> Iterator[None]:
     # Reading `driver.active` would look for a GPU.
     previous, was_installed = driver._active, is_installed()
     driver.set_active(_Driver(target))
@@ -117,7 +117,7 @@ class EmulatedKernel:
         bound.apply_defaults()
         given = dict(bound.arguments)
         bound.arguments.update({name: for_jit(name, value) for name, value in given.items()})
-        with _compiling_for(self.target):
+        with compiling_for(self.target):
             compiled = function.run(*bound.args, grid=None, warmup=True, **bound.kwargs, **options)
         metadata = compiled.metadata
         threads = metadata.num_warps * metadata.warp_size

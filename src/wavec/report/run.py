@@ -1,0 +1,148 @@
+"""`wavec.explain` and the report that it returns."""
+
+from __future__ import annotations
+
+import html
+import io
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rich.console import Console
+
+from wavec.compiler import Source
+from wavec.errors import Error
+from wavec.ir.printer import print_module
+from wavec.ir.reader import is_bitcode
+from wavec.report import advice, terminal
+from wavec.report.facts import Kernel, as_json
+from wavec.report.from_ir import Explainer
+from wavec.report.listing import Explained
+from wavec.report.places import Sources, printable
+from wavec.report.subject import Subject
+
+_NOTEBOOK_FRAME = '<iframe sandbox="allow-scripts" style="width:100%;height:900px;border:0" srcdoc="{}"></iframe>'
+
+
+class Report:
+    """`kernels` has the facts of each kernel on each target. `print` it, or let a notebook show it."""
+
+    def __init__(self, filename: str, ir: bytes, explained: list[Explained], sources: Sources) -> None:
+        self.filename = filename
+        self.kernels = [each.kernel for each in explained]
+        self._ir = ir
+        self._explained = explained
+        self._sources = sources
+
+    def kernel(self, name: str, target: str | None = None) -> Kernel:
+        for kernel in self.kernels:
+            if kernel.name == name and target in (None, kernel.target):
+                return kernel
+        known = ", ".join(f"{kernel.name} on {kernel.target}" for kernel in self.kernels)
+        raise Error(f"the report has no kernel '{name}'{f' on {target}' if target else ''}; it has {known}")
+
+    def json(self) -> str:
+        return json.dumps({"file": self.filename, "kernels": self.kernels}, default=as_json)
+
+    def html(self) -> str:
+        from wavec.report.page import render_page  # only a page pays for Jinja
+
+        return render_page(self.filename, self._ir, self._explained, self._sources)
+
+    def show(self, console: Console, everything: bool = False) -> None:
+        terminal.print_report(console, self.kernels, self._sources, everything)
+
+    def text(self, everything: bool = False) -> str:
+        """With `everything`, no table is cut short and each spilled value has a row."""
+        out = io.StringIO()
+        self.show(Console(file=out, width=terminal.PLAIN_WIDTH, color_system=None, force_jupyter=False), everything)
+        return "\n".join(line.rstrip() for line in out.getvalue().rstrip().split("\n"))
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return _NOTEBOOK_FRAME.format(html.escape(self.html()))
+
+
+def explain(
+    ir: str | bytes,
+    target: str | Sequence[str] | None = None,
+    *,
+    kernel: str | None = None,
+    lds: int = 0,
+    advise: bool = True,
+    sweep: bool = False,
+    sources: Sequence[str | os.PathLike[str]] = (),
+    wave: int | None = None,
+    features: str = "",
+    opt_level: int = 3,
+    fp_contract: bool = False,
+    atomic_strategy: str = "auto",
+    filename: str = "<input>",
+) -> Report:
+    """Say why each kernel has its occupancy and its spills, and what to change.
+
+    `ir` is LLVM IR, as text or bitcode, or any compiler's code object. Several targets are compared. `kernel` picks
+    one kernel, and `lds` is the dynamic LDS of a launch in bytes. `advise` compiles the changes that might help, and
+    `sweep` every value of "amdgpu-waves-per-eu". `sources` are files that debug information names under another path.
+    The other keywords are those of `wavec.compile`.
+    """
+    if not isinstance(ir, str | bytes | bytearray | memoryview):
+        raise Error(
+            f"explain takes IR or a code object as str or bytes, not {type(ir).__name__}; "
+            "for a Triton kernel call wavec.triton.explain"
+        )
+    if not isinstance(lds, int) or lds < 0:
+        raise Error(f"lds must be a number of bytes, not {lds!r}")
+    data = ir.encode(errors="surrogatepass") if isinstance(ir, str) else bytes(ir)
+    targets = [target] if isinstance(target, str) or not isinstance(target, Sequence) else list(dict.fromkeys(target))
+    files = Sources(filename, [sources] if isinstance(sources, str | os.PathLike) else sources)
+    if data.startswith(b"\x7fELF"):
+        return Report(filename, b"", _from_code_object(data, targets, kernel, lds, sweep), files)
+    if is_bitcode(data):  # it has no lines to point at
+        with Source(data, filename) as source:
+            data = print_module(source.read()).encode(errors="surrogateescape")
+    subject = Subject(data, filename, None, wave, features, opt_level, fp_contract, atomic_strategy, lds)
+    subjects = [replace(subject, target=name) for name in targets or [None]]
+    return explain_subjects(subjects, files, kernel, advise, sweep)
+
+
+def explain_subjects(subjects: list[Subject], sources: Sources, name: str | None, advise: bool, sweep: bool) -> Report:
+    explained: list[Explained] = []
+    for subject in subjects:
+        with Source(subject.ir, subject.filename):
+            explainer = Explainer(subject)
+            found = [explainer.explain(each) for each in _choose(list(explainer.reached), name)]
+        kernels = [each.kernel for each in found]
+        if advise:
+            advice.advise(explainer, kernels)
+        if sweep:
+            advice.sweep(explainer, kernels)
+        explained += found
+    return Report(subjects[0].filename, subjects[0].ir, explained, sources)
+
+
+def _from_code_object(
+    data: bytes, targets: Sequence[object], name: str | None, lds: int, sweep: bool
+) -> list[Explained]:
+    from wavec.report.from_binary import explain_code_object  # only this input pays for the ELF reader
+
+    if sweep:
+        raise Error("a code object cannot be compiled again; give its IR for a sweep")
+    found = {each.kernel.name: each for each in explain_code_object(data, lds)}
+    chosen = [found[each] for each in _choose(list(found), name)]
+    own = chosen[0].footprint.target
+    for target in targets:
+        if target not in (None, own.name, own.id):
+            raise Error(f"the code object is for {own.id}, not {target}; give its IR to see another target")
+    return chosen
+
+
+def _choose(names: list[str], wanted: str | None) -> list[str]:
+    if not names:
+        raise Error("the input defines no kernel; only amdgpu_kernel functions have an occupancy to explain")
+    if wanted is not None and wanted not in names:
+        raise Error(f"there is no kernel '{wanted}'; the kernels are: {printable(', '.join(names))}")
+    return names if wanted is None else [wanted]

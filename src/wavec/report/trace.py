@@ -1,0 +1,82 @@
+"""Watches one compilation, and keeps what the later passes destroy."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+
+from wavec.codegen.context import Options
+from wavec.codegen.machine import SGPR, SPILL, VGPR, MachineFunction, Reg
+from wavec.ir.values import Module
+from wavec.report.facts import Spill, Transfer
+from wavec.report.inputs import Needs
+from wavec.report.places import Places
+from wavec.report.pressure import BANK_NAMES, Pressure, nearest_positions, note_origins
+
+
+class FunctionTrace:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._origins: dict[Reg, int] = {}
+        self._agprs_before = 0
+        self._agpr_slots = 0
+        # By bank, slot, the value's position, whether it is a store, the position where it happens, and loop depth.
+        self._transfers = Counter[tuple[int, int, int, bool, int, int]]()
+        self.pressures: dict[int, Pressure] = {}
+
+    def observe(self, after: str, function: MachineFunction) -> None:
+        if after == "select":
+            note_origins(function, self._origins)
+        elif after == "schedule":
+            note_origins(function, self._origins)
+            self.pressures = {bank: Pressure(function, bank, self._origins, self._places) for bank in BANK_NAMES}
+            self._agprs_before = function.agprs
+        elif after == "spill":
+            self._note_spills(function)
+        elif after == "assign-vgprs":
+            self._agpr_slots = function.agprs - self._agprs_before
+
+    def _note_spills(self, function: MachineFunction) -> None:
+        positions = nearest_positions(function)
+        for block in function.blocks:
+            for inst in block.insts:
+                if home := inst.spill:
+                    owner, position = home.owners[0], positions[inst]
+                    value = self._origins.get(owner, -1)
+                    self._transfers[owner.bank, home.slot, value, inst.op is SPILL, position, block.depth] += 1
+
+    def spills(self, function: str) -> list[Spill]:
+        by_value: dict[tuple[int, int, str], Counter[tuple[bool, int, int]]] = defaultdict(Counter)
+        for (bank, slot, value, is_store, position, depth), count in self._transfers.items():
+            home = "VGPR lanes" if bank == SGPR else "AGPRs" if slot < self._agpr_slots else "scratch"
+            by_value[value, SGPR if bank == SGPR else VGPR, home][is_store, position, depth] += count
+        groups: dict[Hashable, int] = {}
+        spills = []
+        for (value, bank, home), transfers in sorted(by_value.items()):
+            group = groups.setdefault(self._places.origin(value), len(groups))
+            spill = Spill(function, BANK_NAMES[bank], home, self._places.at(value), group, [], [])
+            for (is_store, position, depth), count in transfers.items():
+                (spill.stores if is_store else spill.reloads).append(Transfer(self._places.at(position), depth, count))
+            spills.append(spill)
+        return spills
+
+
+class Trace:
+    def __init__(self, ir: bytes) -> None:
+        self._ir = ir
+        self.functions: dict[str, FunctionTrace] = {}
+        self.remarks: list[tuple[int, str]] = []
+
+    def attach(self, module: Module, options: Options) -> None:
+        self._module = module
+        self.places = Places(self._ir, module)
+        options.observer = self._observe
+        options.remarks = self.remarks
+
+    def _observe(self, after: str, function: MachineFunction) -> None:
+        name = function.context.function.name
+        if not self.functions:
+            self.needs = Needs(self._module, function.context)
+        if after == "select":  # a function that overran its budget starts again here
+            self.functions[name] = FunctionTrace(self.places)
+        self.functions[name].observe(after, function)
