@@ -141,3 +141,22 @@ def test_the_verifier_notices_a_use_before_its_definition():
 
     with pytest.raises(InternalError, match="may not be defined"):
         compile_with(observer)
+
+
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+def test_the_masks_of_a_deep_nest_wait_in_lanes(target):
+    depth = 70
+    down = "".join(
+        f"%c{k} = icmp ugt i32 %tid, {k}\nbr i1 %c{k}, label %in{k}, label %out{k}\nin{k}:\n"
+        f"store volatile i32 {k}, ptr addrspace(1) %at\n"
+        for k in range(depth)
+    )
+    up = "".join(
+        f"br label %out{k}\nout{k}:\n%x{k} = load volatile i32, ptr addrspace(1) %at\n%y{k} = add i32 %x{k}, 1000\n"
+        f"store volatile i32 %y{k}, ptr addrspace(1) %at\n"
+        for k in reversed(range(depth))
+    )
+    body = f"%at = getelementptr i32, ptr addrspace(1) %out, i32 %tid\n{down}{up}"
+    code = wavec.compile(kernel(f"{BUFFERS}, i32 %n", body), target=target, verify=True)
+    assert code.kernels["k"].spills > 0
+    assert run(code, DATA) == [max(min(t, depth) - 1, 0) + 1000 * min(t + 1, depth) for t in range(THREADS)]

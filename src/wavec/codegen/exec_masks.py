@@ -10,7 +10,7 @@ from typing import Final
 
 from wavec.analysis.reconvergence import Reconvergence, first_member
 from wavec.codegen import machine as m
-from wavec.codegen.machine import NO_REGS, Inst, MachineBlock, MachineFunction, Phi, Reg
+from wavec.codegen.machine import NO_REGS, Inst, MachineBlock, MachineFunction, Phi, Reg, Spill
 from wavec.codegen.regalloc import webs
 from wavec.isa import instruction as i
 from wavec.isa.operands import set_operand
@@ -21,6 +21,8 @@ _RESTORED: Final = 1  # all the lanes that ran its `source` block
 _REST: Final = 2  # those of them that did not take the other side of its branch
 _COLLECTED: Final = 3  # a mask that each edge into it adds to
 
+_LONG_REGION: Final = 32  # blocks
+_MANY_REGIONS: Final = 16
 _WORTH_SKIPPING: Final = 10  # instructions; memory accesses count four
 
 
@@ -42,6 +44,8 @@ class _Plan:
         self.needs_lanes = True
         self.saves = False
         self.saved = NO_REGS  # EXEC in this block
+        self.is_long = False  # its saved mask is needed again only after many blocks
+        self.homes: list[Spill] | None = None  # of the saved mask, if that waits in lanes
         self.condition = NO_REGS
         self.may_be_empty = False
         self.edges: list[_Edge] = []
@@ -72,6 +76,8 @@ class _Linearizer:
             if self.function.has_whole_wave:
                 self._switch_whole_wave(plan.block)
             self._leave(index, plan, masks)
+            if plan.homes is not None:
+                self._keep_in_lanes(plan)
         self.function.blocks = self.linear
         self.function.number_blocks()
 
@@ -117,6 +123,29 @@ class _Linearizer:
                 plan.kind = _INHERITED
             elif plan.kind == _RESTORED or plan.kind == _REST:
                 self.plans[plan.source].saves = True
+                if index - plan.source > _LONG_REGION:
+                    self.plans[plan.source].is_long = True
+        # As values, the masks of a deep nest would each be alive in every block inside it, which is quadratic.
+        long = [plan for plan in self.plans if plan.is_long]
+        for plan in long if len(long) > _MANY_REGIONS else []:
+            plan.homes = [self.function.new_spill() for _ in range(self.size)]
+
+    def _saved_mask(self, insts: list[Inst], source: _Plan) -> list[Reg]:
+        if source.homes is None:
+            return source.saved
+        mask = self._new_mask()
+        for reg, home in zip(mask, source.homes):
+            insts.append(Inst(m.RELOAD, [reg]))
+            insts[-1].spill = home
+        return mask
+
+    def _keep_in_lanes(self, plan: _Plan) -> None:
+        insts = plan.block.insts
+        for reg, home in zip(plan.saved, plan.homes or []):
+            store = Inst(m.SPILL, NO_REGS, [reg])
+            store.spill = home
+            home.owners.append(reg)
+            insts.insert(len(insts) - (len(plan.block.succs) == 2), store)
 
     def _new_mask(self) -> list[Reg]:
         mask = [self.function.new_reg(m.SGPR) for _ in range(self.size)]
@@ -146,7 +175,6 @@ class _Linearizer:
         waiting = self.flow.waiting[index]
         if plan.kind == _RESTORED:
             plan.may_be_empty = self.plans[plan.source].may_be_empty
-            plan.saved = self.plans[plan.source].saved
         elif plan.kind != _INHERITED:
             plan.may_be_empty = True
         plan.may_be_empty = plan.may_be_empty and waiting != 0
@@ -160,9 +188,13 @@ class _Linearizer:
             self._emit(prologue, "s_mov", self.exec, masks.pop(index, [m.fixed(i.INLINE_ZERO)] * self.size))
         elif plan.kind == _REST:
             source = self.plans[plan.source]
-            self._emit(prologue, self._side(source, block), self.exec, source.saved, source.condition)
-        elif plan.kind == _RESTORED and plan.needs_lanes:
-            self._emit(prologue, "s_mov", self.exec, plan.saved)
+            self._emit(
+                prologue, self._side(source, block), self.exec, self._saved_mask(prologue, source), source.condition
+            )
+        elif plan.kind == _RESTORED:
+            plan.saved = self._saved_mask(prologue, self.plans[plan.source])
+            if plan.needs_lanes:
+                self._emit(prologue, "s_mov", self.exec, plan.saved)
         head.insts[:0] = prologue
         if skips:
             plan.may_be_empty = False

@@ -78,6 +78,7 @@ LANE_SWAPS: Final = {rows: Opcode(f"p_permlane{rows}_swap_b32", PSEUDO) for rows
 for _swap in LANE_SWAPS.values():
     _swap.dst_size = 2
 SPILL: Final = Opcode("p_spill", PSEUDO)  # from `src0` to its `spill`
+SPILL.src_sizes, SPILL.src_types = [1], [B32]
 RELOAD: Final = Opcode("p_reload", PSEUDO)
 ASYNC_MARK: Final = Opcode("p_async_mark", PSEUDO)  # closes a group of asynchronous loads to LDS
 ASYNC_WAIT: Final = Opcode("p_async_wait", PSEUDO)  # waits until at most `offset` groups are in flight
@@ -283,6 +284,7 @@ class MachineFunction:
         self.has_whole_wave = False
         self.has_assembly = False
         self.has_matrices = False
+        self.spill_count = 0  # of homes not yet given slots
         self.register_count = 0  # of SSA values
 
     def __del__(self) -> None:
@@ -292,6 +294,10 @@ class MachineFunction:
             block.live_in.clear()
             block.preds.clear()
             block.succs.clear()
+
+    def new_spill(self) -> Spill:
+        self.spill_count += 1
+        return Spill(self.spill_count)
 
     def new_reg(self, bank: int) -> Reg:
         self.register_count += 1

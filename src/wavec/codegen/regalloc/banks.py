@@ -25,7 +25,10 @@ def _assign(function: MachineFunction, file: RegisterFile, peaks: list[int]) -> 
     verifies = function.context.options.verify
     phis = {b: [phi for phi in b.phis if phi.reg.bank == file.bank] for b in function.blocks} if verifies else {}
     assign(file, peaks)
-    slots = assign_slots(function) if file.spills else 0
+    slots = 0
+    if function.spill_count and file.bank != m.WHOLE_WAVE:
+        slots = assign_slots(function)
+        function.spill_count = 0
     if slots:
         function.show("spill")  # the last moment at which spill code names its values
     if verifies:

@@ -102,7 +102,7 @@ class ParallelCopy:
                 del sources[source], sources[destination]
                 return
         through_memory = any(location >= _MEMORY for location in sources)
-        parked = self.location(file.new_spill()) if spare == NONE or through_memory else spare
+        parked = self.location(file.function.new_spill()) if spare == NONE or through_memory else spare
         self._copy(parked, source, spare)
         sources[destination] = parked
         readers[parked] = 1
@@ -126,7 +126,7 @@ class ParallelCopy:
             self._copy(destination, spare, NONE)
         else:
             borrowed = file.end - 1
-            kept = self.location(file.new_spill())
+            kept = self.location(file.function.new_spill())
             self._copy(kept, borrowed, NONE)
             self._copy(destination, source, borrowed)
             self._copy(borrowed, kept, NONE)

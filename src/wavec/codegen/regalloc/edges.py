@@ -24,8 +24,15 @@ class Edges:
     def __init__(self, file: RegisterFile, peaks: list[int]) -> None:
         self.file = file
         self.bank = file.bank
-        self.peaks = peaks
         blocks = file.function.blocks
+        self.peaks = peaks.copy()  # a header's is that of its whole loop
+        self.calls = [file.function.has_calls and any(inst.is_call for inst in block.insts) for block in blocks]
+        for block in reversed(blocks):
+            is_header = file.distances.loop_end[block.index] >= 0
+            header = file.distances.loop_of[block.preds[0].index if is_header else block.index]
+            if header >= 0:
+                self.peaks[header] = max(self.peaks[header], self.peaks[block.index])
+                self.calls[header] = self.calls[header] or self.calls[block.index]
         self.live_in = [[reg for reg in block.live_in if reg.bank == self.bank] for block in blocks]
         self.phis = [[phi for phi in b.phis if phi.reg.bank == self.bank] if b.phis else _NO_PHIS for b in blocks]
         self.entry_codes: list[list[int] | None] = [None] * len(blocks)  # of `live_in`; NONE for memory
@@ -107,8 +114,8 @@ class Edges:
         file = self.file
         live_in, phis = self.live_in[succ.index], self.phis[succ.index]
         last = file.distances.loop_end[succ.index]
-        excess = max(self.peaks[succ.index : last + 1]) - (file.end - file.first) if last >= 0 else 0
-        calls = last >= 0 and file.function.has_calls and self._has_call(succ.index, last)
+        excess = self.peaks[succ.index] - (file.end - file.first) if last >= 0 else 0
+        calls = last >= 0 and self.calls[succ.index]
         if not phis and excess <= 0 and not calls:
             self.entry_codes[succ.index] = [reg.code for reg in live_in]
             return
@@ -144,9 +151,6 @@ class Edges:
         if any(phi.code == NONE for phi in phis):
             self._give_homes(succ, at)
 
-    def _has_call(self, first: int, last: int) -> bool:
-        return any(inst.is_call for block in self.file.function.blocks[first : last + 1] for inst in block.insts)
-
     def _give_homes(self, succ: MachineBlock, at: int) -> None:
         """A phi that starts in memory takes over its source's home, unless another value still needs that."""
         taken = {reg.spill for reg in self.live_in[succ.index]}
@@ -154,7 +158,7 @@ class Edges:
             if phi.code == NONE:
                 home = phi.sources[at].spill
                 if home is None or home in taken:
-                    home = self.file.new_spill()
+                    home = self.file.function.new_spill()
                 taken.add(home)
                 home.owners.append(phi.reg)
                 phi.reg.spill = home

@@ -44,7 +44,6 @@ class RegisterFile:
         self.late_stores: dict[int, list[Inst]] = {}  # by block
         self.on_edge = False  # then values only change places: the edge's copies will move them
         self.distances = Distances(function)
-        self.spills = 0
         self.move_name = "s_mov_b32" if bank == m.SGPR else "v_mov_b32"
 
     def take(self, reg: Reg, code: int) -> None:
@@ -271,14 +270,10 @@ class RegisterFile:
             self.store(reg)
         self.release(reg)
 
-    def new_spill(self) -> Spill:
-        self.spills += 1
-        return Spill(self.spills)
-
     def store(self, reg: Reg, at_end: bool = False) -> None:
         if reg.spill is not None or reg.constant is not None:
             return
-        home = reg.spill = (self.home_of_phi(reg) if reg.block == self.block else None) or self.new_spill()
+        home = reg.spill = (self.home_of_phi(reg) if reg.block == self.block else None) or self.function.new_spill()
         home.owners.append(reg)
         if reg.block == self.block and not at_end:
             self.out.append(spill(reg.code, home))
