@@ -23,14 +23,15 @@ def check(
     target: str | None = None,
     *,
     wave: int | None = None,
-    barriers: bool = False,
+    fences: bool = False,
     undefined: bool = False,
     filename: str = "<input>",
 ) -> list[Finding]:
     """The missing waits, hazards and descriptor faults in a linked code object or in assembly text, over all paths.
 
     `target` and `wave` are for text that does not state them. Two rules flag code that can be legal, and run only on
-    request: `barriers` finds LDS writes in flight at a barrier, and `undefined` reads of registers that no path writes.
+    request: `fences` takes each barrier and cache operation for a part of a fence, and
+    finds the accesses that it does not wait for; `undefined` finds reads of registers that no path writes.
     """
     if not isinstance(code, (str, bytes, bytearray, memoryview)):
         raise Error(f"the code must be bytes or str, not {type(code).__name__}; pass `code.hsaco` or `code.asm`")
@@ -38,7 +39,7 @@ def check(
         raise Error('target must be a string and wave 32 or 64, as in target="gfx1100", wave=64')
     data = code.encode(errors="replace") if isinstance(code, str) else bytes(code)
     if data.startswith(b"\x7fELF"):
-        return _check_functions(read_code_object(data), barriers, undefined)
+        return _check_functions(read_code_object(data), fences, undefined)
 
     from wavec.checks.listing import read_listing  # only text pays for loading the assembler and YAML
 
@@ -47,7 +48,7 @@ def check(
         functions = read_listing(text, target, wave)
     except SourceError as error:
         raise error.locate(text.encode(), filename) from None
-    return _check_functions(functions, barriers, undefined)
+    return _check_functions(functions, fences, undefined)
 
 
 def check_object_file(file: ObjectFile, descriptors: Mapping[str, Descriptor], metadata: object) -> list[Finding]:
@@ -55,10 +56,10 @@ def check_object_file(file: ObjectFile, descriptors: Mapping[str, Descriptor], m
     return _check_functions(read_object_file(file, descriptors, metadata))
 
 
-def _check_functions(functions: list[Function], barriers: bool = False, undefined: bool = False) -> list[Finding]:
+def _check_functions(functions: list[Function], fences: bool = False, undefined: bool = False) -> list[Finding]:
     for function in functions:
         target = function.target
-        check_waits(function, barriers)
+        check_waits(function, fences)
         if target.generation < 10:
             check_spacing(function, [*gcn_rules(target), *matrix_rules(target)])
         else:

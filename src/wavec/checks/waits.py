@@ -9,11 +9,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wavec.checks.program import Function
+from wavec.checks.program import Function, within
 from wavec.checks.steps import SCALARS, VECTORS, Facts, Step, counter_limits, registers_text
+from wavec.isa.instruction import SCRATCH
 from wavec.target.machine import Target
 
 _LARGEST_COUNT = 63  # the hardware stalls rather than count past this
+_LDS, _STORE, _ATOMIC, _WRITE_BACK = "access to LDS", "store", "atomic", "write-back"
+_INVALIDATES = {"buffer_wbinvl1", "buffer_wbinvl1_vol", "buffer_inv", "buffer_gl0_inv", "buffer_gl1_inv", "global_inv"}
+_WRITE_BACKS = {"buffer_wbl2", "global_wb", "global_wbinv"}
 
 
 class Request(NamedTuple):
@@ -22,7 +26,7 @@ class Request(NamedTuple):
     step: Step | None  # None for what a caller may have left in flight
     writes: int
     reads: int = 0  # registers that it reads after it has been issued
-    writes_lds: bool = False
+    role: str = ""  # where fences are checked, what it is to them
 
 
 class Flight(NamedTuple):
@@ -45,41 +49,47 @@ def _merge(one: Flight, other: Flight) -> Flight:
     return Flight(one.registers | other.registers, ages)
 
 
-def wait_text(target: Target, counter: str, count: int) -> str:
+def _wait_text(target: Target, counter: str, count: int) -> str:
     count = min(count, counter_limits(target.generation)[counter] - 1)
-    return f"s_wait_{counter} {count}" if target.generation >= 12 else f"s_waitcnt {counter}({count})"
+    if target.generation >= 12:
+        return f"s_wait_{counter} {count}"
+    return f"s_waitcnt_vscnt null, {count}" if counter == "vscnt" else f"s_waitcnt {counter}({count})"
 
 
-def check_waits(function: Function, barriers: bool) -> None:
-    analysis = _Analysis(function.target)
+def check_waits(function: Function, fences: bool) -> None:
+    analysis = _Analysis(function.target, fences)
     start = _IDLE if function.is_kernel else _flight(dict.fromkeys(analysis.left_by_caller(), 0))
     for step, flight in function.flow(start, analysis.advance, _merge):
-        facts = step.facts
-        if facts.is_return:
-            late = {request: 0 for request in flight.ages if request.writes}
-        elif facts.touches & flight.registers:
-            late = {request: flight.ages[request] for request in analysis.conflicts(flight, facts)}
-        elif barriers and facts.name in ("s_barrier", "s_barrier_signal", "s_barrier_signal_isfirst"):
-            late = {request: age for request, age in flight.ages.items() if request.writes_lds}
-        else:
-            continue
-        youngest = {request.counter: request for request in sorted(late, key=late.__getitem__, reverse=True)}
-        for counter, request in youngest.items():
-            fix = f"insert `{wait_text(function.target, counter, late[request])}` before it"
-            function.report(*_problem(request, facts), fix, request.step, step)
+        late = sorted(analysis.conflicts(flight, step), key=flight.ages.__getitem__, reverse=True)
+        for request in {request.counter: request for request in late}.values():  # the youngest of each counter
+            fix = f"insert `{_wait_text(function.target, request.counter, flight.ages[request])}` before it"
+            function.report(*_problem(request, step.facts), fix, request.step, step)
 
 
 def _problem(request: Request, facts: Facts) -> tuple[str, str]:
     load = "its load" if request.step else "a load of the caller's"
     if facts.is_return:
-        return "wait-at-return", f"the function returns while {load} may be in flight"
+        return "wait-at-return", f"the function returns while {'a load' if request.step else load} may be in flight"
     if shared := request.writes & facts.reads:
         return "wait-for-load", f"{registers_text(shared)} is read while {load} may be in flight"
     if shared := request.writes & facts.writes:
         return "wait-for-load", f"{registers_text(shared)} is written while {load} may be in flight"
     if shared := request.reads & facts.writes:
-        return "wait-for-store-data", f"{registers_text(shared)} is written before the store has surely read it"
-    return "wait-at-barrier", "other waves can pass the barrier while a write to LDS is in flight"
+        store = "the store" if request.step else "a store of the caller's"
+        return "wait-for-store-data", f"{registers_text(shared)} is written while {store} may have yet to read it"
+    return "wait-at-fence", f"the {request.role} may still be in flight, so the two are not ordered"
+
+
+def _fenced_roles(step: Step) -> tuple[str, ...]:
+    """The requests that have to be done before this step, if it is a part of a fence."""
+    facts = step.facts
+    if facts.name == "s_barrier" or facts.name.startswith("s_barrier_signal"):
+        nearby = within(step, 1, lambda other: not other.name.startswith(("s_barrier", "s_wait")))
+        orders_memory = any(other.facts.name in _INVALIDATES for other, _ in nearby)
+        return (_LDS, _WRITE_BACK, _STORE, _ATOMIC) if orders_memory else (_LDS, _WRITE_BACK)
+    if facts.name in _INVALIDATES:
+        return (_ATOMIC,)
+    return (_WRITE_BACK,) if facts.vmem and facts.stores else ()
 
 
 def _half(facts: Facts) -> str:
@@ -93,17 +103,21 @@ def _half(facts: Facts) -> str:
 
 
 class _Analysis:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, fences: bool) -> None:
         self.target = target
+        self.fences = fences
         split = target.generation >= 12
         self.vector, self.lds, self.scalar = ("loadcnt", "dscnt", "kmcnt") if split else ("vmcnt", "lgkmcnt", "lgkmcnt")
+        self.store = "storecnt" if split else "vscnt" if target.generation >= 10 else "vmcnt"
 
     def left_by_caller(self) -> list[Request]:
         """By the calling convention, a function waits on entry for its caller's requests."""
         written = {self.vector: VECTORS, self.lds: 0, self.scalar: SCALARS}
         written[self.lds] |= VECTORS
         requests = [Request(counter, "", None, registers) for counter, registers in written.items()]
-        return requests + [Request("expcnt", "", None, 0, VECTORS)] * (self.target.generation == 6)
+        return requests + [Request("expcnt", "", None, 0, VECTORS)] * self.target.has("gds") * (
+            self.target.generation < 12
+        )
 
     def _is_generic(self, facts: Facts) -> bool:
         """Whether it may go to LDS. Before gfx9 there are no global instructions, and flat ones stand for them."""
@@ -111,33 +125,47 @@ class _Analysis:
 
     def requests(self, step: Step) -> Iterator[Request]:
         facts, generation = step.facts, self.target.generation
-        data = facts.sources[1] | facts.sources[2] & VECTORS
         if facts.smem or facts.name.startswith(("s_sendmsg_rtn", "s_get_barrier_state")):
             yield Request(self.scalar, "", step, facts.writes)
         elif facts.gds:
             yield Request(self.lds, "gds", step, facts.writes)
             yield Request("expcnt", "gds", step, 0, facts.reads & VECTORS)
         elif facts.ds:
-            yield Request(self.lds, "lds", step, facts.writes, 0, facts.stores and "permute" not in facts.name)
+            yield Request(self.lds, "lds", step, facts.writes, 0, self._role(facts))
         elif facts.vmem:
             # Before gfx10 the half of a flat instruction that has nothing to do is counted off at once.
             ordered = not self._is_generic(facts) or generation >= 10
-            if generation < 10:
-                counted = facts.loads or facts.stores or facts.name == "buffer_wbl2"
-            else:
-                counted = bool(facts.writes) or facts.fills_lds or facts.name == "global_inv"
-            if counted:
-                yield Request(self.vector, "memory" * ordered, step, facts.writes)
+            if facts.writes or facts.fills_lds or facts.name == "global_inv":
+                yield Request(self.vector, "memory" * ordered, step, facts.writes, 0, self._role(facts))
+            elif facts.stores or facts.name in _WRITE_BACKS:
+                yield Request(self.store, "memory" * ordered, step, 0, 0, self._role(facts))
             if self._is_generic(facts):
-                yield Request(self.lds, "lds" * ordered, step, facts.writes)
+                yield Request(self.lds, "lds" * ordered, step, facts.writes, 0, _LDS * self.fences)
             if generation == 6 and facts.stores:
-                yield Request("expcnt", "memory", step, 0, data)
+                yield Request("expcnt", "memory", step, 0, facts.sources[1])
 
-    def conflicts(self, flight: Flight, facts: Facts) -> list[Request]:
+    def _role(self, facts: Facts) -> str:
+        if not self.fences or facts.fills_lds or facts.inst.op.format == SCRATCH:
+            return ""
+        if facts.ds:
+            return "" if "permute" in facts.name or "swizzle" in facts.name else _LDS
+        if facts.stores:
+            return _ATOMIC if facts.loads else _STORE
+        return _WRITE_BACK if facts.name in _WRITE_BACKS else ""
+
+    def conflicts(self, flight: Flight, step: Step) -> list[Request]:
+        facts = step.facts
+        if facts.is_return:
+            return [request for request in flight.ages if request.writes or request.reads]
+        roles = _fenced_roles(step) if self.fences else ()
+        if not roles and not facts.touches & flight.registers:
+            return []
         return [
             request
             for request in flight.ages
-            if (request.writes & facts.touches and not self._harmless(request, facts)) or request.reads & facts.writes
+            if (request.writes & facts.touches and not self._harmless(request, facts))
+            or request.reads & facts.writes
+            or request.role in roles
         ]
 
     def _harmless(self, request: Request, facts: Facts) -> bool:
@@ -158,8 +186,7 @@ class _Analysis:
             return _IDLE
         if facts.counts:
             return _flight({r: age for r, age in flight.ages.items() if age < facts.counts.get(r.counter, age + 1)})
-        if facts.touches & flight.registers:  # one finding is enough for a request
-            reported = self.conflicts(flight, facts)
+        if reported := self.conflicts(flight, step):  # one finding is enough for a request
             flight = _flight({request: age for request, age in flight.ages.items() if request not in reported})
         if not facts.valu:
             for request in self.requests(step):
@@ -170,17 +197,17 @@ class _Analysis:
 def _issue(flight: Flight, new: Request) -> Flight:
     ages = {}
     for old, age in flight.ages.items():
-        if not new.queue or old.queue != new.queue or old.counter != new.counter:
+        if old.queue != new.queue or old.counter != new.counter:
             ages[old] = age
-        elif age + 1 < _LARGEST_COUNT and not _covers(new, old):
-            ages[old] = age + 1
-    if new.writes or new.reads or new.writes_lds:
+        elif (older := age + bool(new.queue)) < _LARGEST_COUNT and not _covers(new, old):
+            ages[old] = older
+    if new.writes or new.reads or new.role:
         ages[new] = 0
     return _flight(ages)
 
 
 def _covers(new: Request, old: Request) -> bool:
     """Whether whatever has to wait for the old request of a queue has to wait for the new one too."""
-    if old.writes & ~new.writes or old.reads & ~new.reads or old.writes_lds > new.writes_lds:
+    if old.writes & ~new.writes or old.reads & ~new.reads or old.role not in ("", new.role):
         return False
     return not (old.writes and new.step and _half(new.step.facts))

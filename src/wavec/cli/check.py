@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a linked code object, or assembly text")
     parser.add_argument("-t", "--target", help="the processor, for text with no .amdgcn_target")
     parser.add_argument("--wave", type=int, choices=(32, 64), help="the wave size, for text with no descriptor")
-    parser.add_argument("--barriers", action="store_true", help="also report LDS writes in flight at a barrier")
+    parser.add_argument("--fences", action="store_true", help="also report accesses in flight at barriers and fences")
     parser.add_argument("--undefined", action="store_true", help="also report reads of registers that no path writes")
     parser.add_argument("--json", action="store_true", help="print each finding as a line of JSON")
 
@@ -32,7 +32,7 @@ def _check_file(path: str, options: argparse.Namespace) -> int:
             read_input(path),
             options.target,
             wave=options.wave,
-            barriers=options.barriers,
+            fences=options.fences,
             undefined=options.undefined,
             filename=name,
         )
