@@ -31,6 +31,7 @@ class Lowering(Pairs):
         self.written: list[Value | None] = []  # the roots of the global memory that may have changed by now
         self.has_divergent_loop = True in uniformity.flow.divergent_loop
         self.scope_bits: dict[Metadata, int] = {}  # a bit for each alias scope seen
+        self.element_addresses: dict[int, list[Node]] = {}  # by element size, base and index; empty if only seen
         self._symbols: dict[GlobalValue, list[Node]] = {}
 
     def lower(self, instruction: Instruction) -> list[Node]:

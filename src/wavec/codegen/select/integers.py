@@ -281,7 +281,8 @@ def _fused_sum(s: Selector, term: list[Node], other: list[Node]) -> bool:
         _multiply_add(s, low.op == n.MUL_WIDE_S, s.regs(low.args), s.regs(other))
         return True
     index, count = term, 0
-    if is_pair(low, high, n.SHL64) and low.vector and low.args[2].op == CONST:
+    is_own = low.vector or (low.uses == 1 and low.block is s.node.block and other[0].vector)
+    if is_pair(low, high, n.SHL64) and is_own and low.args[2].op == CONST:
         index, count = low.args[:2], low.args[2].value
     if s.isa.has("v_lshl_add_u64") and count <= 4:
         if count:
