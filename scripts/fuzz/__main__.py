@@ -21,6 +21,10 @@ def _report(name: str, trial: Trial, verdict: Verdict) -> None:
     )
 
 
+def _failures(counts: Counter[str]) -> int:
+    return counts.total() - counts[AGREES] - counts[UNDEFINED]
+
+
 def _run(options: argparse.Namespace) -> int:
     counts: Counter[str] = Counter()
     for seed in range(options.first, options.first + options.count):
@@ -31,13 +35,13 @@ def _run(options: argparse.Namespace) -> int:
             options.output.mkdir(parents=True, exist_ok=True)
             trial.save(options.output / f"{seed}.ll")
             _report(str(seed), trial, verdict)
-        if time.process_time() > options.seconds:
+        if time.process_time() > options.seconds or _failures(counts) >= options.failures:
             break
     print(
         f"{counts.total()} kernels from seed {options.first}: "
         + ", ".join(f"{n} {kind}" for kind, n in counts.most_common())
     )
-    return int(counts[AGREES] + counts[UNDEFINED] < counts.total())
+    return int(_failures(counts) > 0)
 
 
 def _replay(options: argparse.Namespace) -> int:
@@ -61,6 +65,7 @@ def main() -> int:
     run.add_argument("count", type=int, help="how many seeds")
     run.add_argument("--output", type=Path, default=Path("build/fuzz"), help="where to save (default: %(default)s)")
     run.add_argument("--seconds", type=float, default=float("inf"), help="stop after this much processor time")
+    run.add_argument("--failures", type=int, default=20, help="stop after so many (default: %(default)s)")
     commands.add_parser("replay", help="try saved kernels again").add_argument("files", nargs="+", type=Path)
     shrink = commands.add_parser("reduce", help="shrink saved kernels, from FILE.ll to FILE.min.ll")
     shrink.add_argument("files", nargs="+", type=Path)

@@ -115,9 +115,7 @@ class _Analysis:
         written = {self.vector: VECTORS, self.lds: 0, self.scalar: SCALARS}
         written[self.lds] |= VECTORS
         requests = [Request(counter, "", None, registers) for counter, registers in written.items()]
-        return requests + [Request("expcnt", "", None, 0, VECTORS)] * self.target.has("gds") * (
-            self.target.generation < 12
-        )
+        return requests + [Request("expcnt", "", None, 0, VECTORS)] * self.target.has("gds")
 
     def _is_generic(self, facts: Facts) -> bool:
         """Whether it may go to LDS. Before gfx9 there are no global instructions, and flat ones stand for them."""
