@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Final, TypeVar
+from typing import Final
 
 from mypy_extensions import i64
 
 from wavec.errors import SourceError
 from wavec.ir import limits
 
-T = TypeVar("T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # `typing` takes longer to load than most kernels take to compile
+    from typing import TypeVar
+
+    T = TypeVar("T")
 
 _END_BLOCK: Final = 0
 _ENTER_BLOCK: Final = 1
