@@ -38,7 +38,10 @@ def _single(operands: Operands) -> Locator:
 
 def _from_m0(stride: int, operands: Operands) -> Locator:
     base, lanes = operands.dword(M0), np.arange(operands.target.wave, dtype=np.uint32) * stride
-    return _locator(operands, lambda waves: (base(waves) & 0xFFFF) + lanes, operands.inst.offset)
+    offset = operands.inst.offset
+    return lambda waves, size, writes: waves.locate_lds(
+        (base(waves) & 0xFFFF) + lanes + offset, waves.live, size, writes
+    )
 
 
 def _two_addresses(size: int, stride: int, operands: Operands) -> Step:
