@@ -31,7 +31,13 @@ _SMALL_FLOAT_CONVERSIONS: Final = frozenset(
     [
         f"cvt.{form.replace('?', kind)}"
         for kind in ("fp8", "bf8")
-        for form in ("f32.?", "pk.f32.?", "pk.?.f32", "scalef32.pk.?.f32", "scalef32.pk.f32.?", "scalef32.pk.f16.?")
+        for form in ("f32.?", "pk.f32.?", "pk.?.f32", "scalef32.f32.?")
+    ]
+    + [
+        f"cvt.scalef32.pk.{pair}"
+        for kind in ("fp8", "bf8", "fp4")
+        for wide in ("f32", "f16", "bf16")
+        for pair in (f"{kind}.{wide}", f"{wide}.{kind}")
     ]
 )
 
@@ -148,9 +154,11 @@ def _convert(g: Lowering, name: str, operands: list[Value]) -> list[Node]:
     op = g.isa.get("v_" + name.replace(".", "_"))
     part = immediate(operands[-1])
     args = _dwords(g, operands[:-1])
+    is_scaled = "scalef32" in name
     if not op.flags & i.READS_DST:
-        args[0] = g.lshr_by(args[0], (16 if ".pk." in name else 8) * (part & 3))
-        return _make(g, op, args, 0, 0)
-    if "scalef32" in name:  # the old value comes first
+        if not is_scaled:
+            args[0] = g.lshr_by(args[0], (16 if ".pk." in name else 8) * (part & 3))
+        return _make(g, op, args, modifiers(0, part & 3 if is_scaled else 0, 0, 0), 0)
+    if is_scaled:  # the old value comes first
         args = args[1:] + args[:1]
-    return _make(g, op, args, modifiers(0, 8 * part, 0, 0), 0)
+    return _make(g, op, args, modifiers(0, (4 if "fp4" in name else 8) * (part & 3), 0, 0), 0)
