@@ -54,6 +54,8 @@ def _check_vccz(function: Function) -> None:
         facts = step.facts
         if spoils(facts):
             return marks | _STALE_FLAG | _LOADING * (old and facts.smem)
+        if facts.name.startswith("s_cbranch_vcc"):  # one finding is enough
+            return marks & ~_STALE_FLAG
         if facts.drains("lgkmcnt") or facts.is_call:
             return marks & ~_LOADING
         return 0 if facts.writes & VCC and not marks & _LOADING else marks

@@ -51,9 +51,10 @@ class Function:
         """Each step with the state before it, merged over all paths. States are never changed in place."""
         states = {step.index: start for step in self.entries}
         queued = set(states)
-        work = sorted(states)
+        work = [(0, index) for index in sorted(states)]  # by sweep: a backward edge is followed in the next one
         while work:
-            step = self.steps[heapq.heappop(work)]
+            sweep, index = heapq.heappop(work)
+            step = self.steps[index]
             queued.remove(step.index)
             state = advance(states[step.index], step)
             while len(step.next) == 1 and len(step.next[0].before) == 1 and step.next[0] not in self.entries:
@@ -67,7 +68,7 @@ class Function:
                     states[index] = merged
                     if index not in queued:
                         queued.add(index)
-                        heapq.heappush(work, index)
+                        heapq.heappush(work, (sweep + (index <= step.index), index))
         return ((step, states[step.index]) for step in self.steps)
 
 

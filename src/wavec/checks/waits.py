@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wavec.checks.program import Function, within
+from wavec.checks.program import Function, nearest_before, within
 from wavec.checks.steps import SCALARS, VECTORS, Facts, Step, counter_limits, registers_text
 from wavec.isa.instruction import SCRATCH
 from wavec.target.machine import Target
@@ -21,20 +21,19 @@ _WRITE_BACKS = {"buffer_wbl2", "global_wb", "global_wbinv"}
 
 
 class Request(NamedTuple):
+    """Instructions that make equal requests share an entry of the state, which keeps it small."""
+
     counter: str
     queue: str  # the requests of one queue finish in order; "" for those that keep no order
-    step: Step | None  # None for what a caller may have left in flight
     writes: int
     reads: int = 0  # registers that it reads after it has been issued
     role: str = ""  # where fences are checked, what it is to them
+    half: str = ""
 
 
 class Flight(NamedTuple):
     registers: int
     ages: dict[Request, int]
-
-
-_IDLE = Flight(0, {})
 
 
 def _flight(ages: dict[Request, int]) -> Flight:
@@ -45,8 +44,8 @@ def _flight(ages: dict[Request, int]) -> Flight:
 
 
 def _merge(one: Flight, other: Flight) -> Flight:
-    ages = one.ages | {request: min(age, one.ages.get(request, age)) for request, age in other.ages.items()}
-    return Flight(one.registers | other.registers, ages)
+    younger = {request: age for request, age in other.ages.items() if age < one.ages.get(request, _LARGEST_COUNT)}
+    return Flight(one.registers | other.registers, one.ages | younger) if younger else one
 
 
 def _wait_text(target: Target, counter: str, count: int) -> str:
@@ -58,24 +57,25 @@ def _wait_text(target: Target, counter: str, count: int) -> str:
 
 def check_waits(function: Function, fences: bool) -> None:
     analysis = _Analysis(function.target, fences)
-    start = _IDLE if function.is_kernel else _flight(dict.fromkeys(analysis.left_by_caller(), 0))
+    start = _flight({}) if function.is_kernel else analysis.left_by_caller()
     for step, flight in function.flow(start, analysis.advance, _merge):
         late = sorted(analysis.conflicts(flight, step), key=flight.ages.__getitem__, reverse=True)
         for request in {request.counter: request for request in late}.values():  # the youngest of each counter
             fix = f"insert `{_wait_text(function.target, request.counter, flight.ages[request])}` before it"
-            function.report(*_problem(request, step.facts), fix, request.step, step)
+            first = analysis.origin(request, step)
+            function.report(*_problem(request, first, step.facts), fix, first, step)
 
 
-def _problem(request: Request, facts: Facts) -> tuple[str, str]:
-    load = "its load" if request.step else "a load of the caller's"
+def _problem(request: Request, first: Step | None, facts: Facts) -> tuple[str, str]:
+    load = "its load" if first else "a load of the caller's"
     if facts.is_return:
-        return "wait-at-return", f"the function returns while {'a load' if request.step else load} may be in flight"
+        return "wait-at-return", f"the function returns while {'a load' if first else load} may be in flight"
     if shared := request.writes & facts.reads:
         return "wait-for-load", f"{registers_text(shared)} is read while {load} may be in flight"
     if shared := request.writes & facts.writes:
         return "wait-for-load", f"{registers_text(shared)} is written while {load} may be in flight"
     if shared := request.reads & facts.writes:
-        store = "the store" if request.step else "a store of the caller's"
+        store = "the store" if first else "a store of the caller's"
         return "wait-for-store-data", f"{registers_text(shared)} is written while {store} may have yet to read it"
     return "wait-at-fence", f"the {request.role} may still be in flight, so the two are not ordered"
 
@@ -109,38 +109,54 @@ class _Analysis:
         split = target.generation >= 12
         self.vector, self.lds, self.scalar = ("loadcnt", "dscnt", "kmcnt") if split else ("vmcnt", "lgkmcnt", "lgkmcnt")
         self.store = "storecnt" if split else "vscnt" if target.generation >= 10 else "vmcnt"
+        self.made: dict[Facts, list[Request]] = {}
+        # Calls and returns leave stores in flight where those have a counter of their own.
+        stores = fences and self.store != self.vector
+        self.left_by_callee = _flight({Request(self.store, "memory", 0, 0, _STORE): 0} if stores else {})
 
-    def left_by_caller(self) -> list[Request]:
+    def left_by_caller(self) -> Flight:
         """By the calling convention, a function waits on entry for its caller's requests."""
         written = {self.vector: VECTORS, self.lds: 0, self.scalar: SCALARS}
         written[self.lds] |= VECTORS
-        requests = [Request(counter, "", None, registers) for counter, registers in written.items()]
-        return requests + [Request("expcnt", "", None, 0, VECTORS)] * self.target.has("gds")
+        requests = [Request(counter, "", registers) for counter, registers in written.items()]
+        requests += [Request("expcnt", "", 0, VECTORS)] * self.target.has("gds")
+        return _flight(dict.fromkeys(requests, 0) | self.left_by_callee.ages)
 
     def _is_generic(self, facts: Facts) -> bool:
         """Whether it may go to LDS. Before gfx9 there are no global instructions, and flat ones stand for them."""
         return facts.flat and self.target.has("flat-global-insts")
 
-    def requests(self, step: Step) -> Iterator[Request]:
-        facts, generation = step.facts, self.target.generation
+    def requests(self, facts: Facts) -> list[Request]:
+        if facts not in self.made:
+            self.made[facts] = [request._replace(half=_half(facts) * facts.loads) for request in self._requests(facts)]
+        return self.made[facts]
+
+    def origin(self, request: Request, step: Step) -> Step | None:
+        """None if the request is another function's."""
+        return nearest_before(
+            step, lambda facts: request in self.requests(facts), lambda facts: facts.drains(request.counter)
+        )
+
+    def _requests(self, facts: Facts) -> Iterator[Request]:
+        generation = self.target.generation
         if facts.smem or facts.name.startswith(("s_sendmsg_rtn", "s_get_barrier_state")):
-            yield Request(self.scalar, "", step, facts.writes)
+            yield Request(self.scalar, "", facts.writes)
         elif facts.gds:
-            yield Request(self.lds, "gds", step, facts.writes)
-            yield Request("expcnt", "gds", step, 0, facts.reads & VECTORS)
+            yield Request(self.lds, "gds", facts.writes)
+            yield Request("expcnt", "gds", 0, facts.reads & VECTORS)
         elif facts.ds:
-            yield Request(self.lds, "lds", step, facts.writes, 0, self._role(facts))
+            yield Request(self.lds, "lds", facts.writes, 0, self._role(facts))
         elif facts.vmem:
             # Before gfx10 the half of a flat instruction that has nothing to do is counted off at once.
             ordered = not self._is_generic(facts) or generation >= 10
             if facts.writes or facts.fills_lds or facts.name == "global_inv":
-                yield Request(self.vector, "memory" * ordered, step, facts.writes, 0, self._role(facts))
+                yield Request(self.vector, "memory" * ordered, facts.writes, 0, self._role(facts))
             elif facts.stores or facts.name in _WRITE_BACKS:
-                yield Request(self.store, "memory" * ordered, step, 0, 0, self._role(facts))
+                yield Request(self.store, "memory" * ordered, 0, 0, self._role(facts))
             if self._is_generic(facts):
-                yield Request(self.lds, "lds" * ordered, step, facts.writes, 0, _LDS * self.fences)
+                yield Request(self.lds, "lds" * ordered, facts.writes, 0, _LDS * self.fences)
             if generation == 6 and facts.stores:
-                yield Request("expcnt", "memory", step, 0, facts.sources[1])
+                yield Request("expcnt", "memory", 0, facts.sources[1])
 
     def _role(self, facts: Facts) -> str:
         if not self.fences or facts.fills_lds or facts.inst.op.format == SCRATCH:
@@ -168,9 +184,9 @@ class _Analysis:
 
     def _harmless(self, request: Request, facts: Facts) -> bool:
         """Whether the instruction can share a register with the load in flight."""
-        if request.step is None or facts.sources[0] & request.writes:
+        if facts.sources[0] & request.writes:
             return False
-        if {_half(request.step.facts), _half(facts)} == {"low", "high"} and not self.target.has("sramecc"):
+        if {request.half, _half(facts)} == {"low", "high"} and not self.target.has("sramecc"):
             return True
         if facts.reads & request.writes or self._is_generic(facts):
             return False
@@ -181,13 +197,13 @@ class _Analysis:
     def advance(self, flight: Flight, step: Step) -> Flight:
         facts = step.facts
         if facts.is_call:
-            return _IDLE
+            return self.left_by_callee
         if facts.counts:
             return _flight({r: age for r, age in flight.ages.items() if age < facts.counts.get(r.counter, age + 1)})
         if reported := self.conflicts(flight, step):  # one finding is enough for a request
             flight = _flight({request: age for request, age in flight.ages.items() if request not in reported})
         if not facts.valu:
-            for request in self.requests(step):
+            for request in self.requests(facts):
                 flight = _issue(flight, request)
         return flight
 
@@ -208,4 +224,4 @@ def _covers(new: Request, old: Request) -> bool:
     """Whether whatever has to wait for the old request of a queue has to wait for the new one too."""
     if old.writes & ~new.writes or old.reads & ~new.reads or old.role not in ("", new.role):
         return False
-    return not (old.writes and new.step and _half(new.step.facts))
+    return not old.writes or new.half in ("", old.half)

@@ -104,6 +104,10 @@ def load_code_object(data: bytes) -> CodeObject:
         return _load(ELFFile(io.BytesIO(data)))
     except (ELFError, ConstructError, msgpack.UnpackException, struct.error, ValueError, OverflowError) as error:
         raise _damaged(str(error)) from error
+    except MemoryError:
+        raise Error(
+            "the code object's segments do not fit in memory; free some, or make its variables smaller"
+        ) from None
 
 
 def _damaged(reason: str) -> Error:
