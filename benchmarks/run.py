@@ -64,7 +64,7 @@ class Commands:
         source = folder / "input.ll"
         source.write_bytes(ir)
         self.outputs = {name: folder / f"{name}.hsaco" for name in ("wavec", "llvm")}
-        self.ours = [WAVEC, "compile", source, "--quiet", "--target", target, "-o", self.outputs["wavec"]]
+        self.ours: peer.Command = [WAVEC, "compile", source, "--quiet", "--target", target, "-o", self.outputs["wavec"]]
         self.theirs = peer.build_commands(source, target, self.outputs["llvm"])
 
     def wavec(self) -> None:
