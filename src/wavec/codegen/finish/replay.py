@@ -8,6 +8,7 @@ from mypy_extensions import i64
 from wavec.codegen.finish.registers import REGISTER_CODES, end, first, overlap, rest
 from wavec.codegen.finish.roles import SMEM, VMEM
 from wavec.codegen.machine import Inst
+from wavec.isa.instruction import STORES
 from wavec.target.machine import Target
 
 
@@ -28,8 +29,8 @@ class ReplayedRun:
     def must_end_before(self, inst: Inst) -> bool:
         if not inst.role & self.unit or not self.has_results:
             return False
-        # A store might overwrite what was loaded.
-        return self.clashes or inst.writes == 0 or self._clashes_with(inst)
+        # A store or an atomic might overwrite what was loaded.
+        return self.clashes or inst.writes == 0 or inst.op.flags & STORES != 0 or self._clashes_with(inst)
 
     def close(self) -> None:
         self.unit = 0
