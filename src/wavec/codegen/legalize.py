@@ -45,6 +45,10 @@ def legalize(function: MachineFunction) -> None:
     legalizer = _Legalizer(function)
     for block in function.blocks:
         legalizer.run(block)
+    for inst in reversed(legalizer.merging):  # the half that is kept starts where the whole word is wanted
+        result, kept = inst.defs[0], inst.uses[-1]
+        if result.web is not None and kept.web is None and kept.uses == 1:
+            webs.join(result.web, kept, result.offset)
 
 
 def _key(parts: list[Reg], bank: int) -> int:
@@ -65,6 +69,7 @@ class _Legalizer:
         self.here = _Scope(function.blocks[0])
         self.loops: list[_Scope] = []
         self.inst = function.blocks[0].insts[0]
+        self.merging: list[Inst] = []  # those that write part of one register
         self.count = 0
         self.bus = 0  # scalar values that the instruction can still read
 
@@ -293,6 +298,8 @@ class _Legalizer:
             inst.early_clobber = inst.op.flags & i.MATRIX != 0
         else:
             inst.uses[start : start + size] = self._gather(parts, bank, self.here)
+            if is_extra and size == 1 and bank == VGPR:
+                self.merging.append(inst)
 
     def _shared(self, parts: list[Reg], bank: int) -> list[Reg]:
         """The parts as one operand in the bank."""

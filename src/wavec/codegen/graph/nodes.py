@@ -195,6 +195,11 @@ def is_pair(low: Node, high: Node, op: int) -> bool:
     return low.op == op and high.op == PART and high.args[0] is low
 
 
+def are_neighbours(low: Node, high: Node) -> bool:
+    """Whether they are an even result of one operation and the next."""
+    return high.op == PART and high.value & 1 == 1 and high.args[0].parts[high.value - 1] is low
+
+
 def is_sign_of(high: Node, low: Node) -> bool:
     if high.op == CONST:
         return (

@@ -10,16 +10,15 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.codegen.graph import nodes as n
-from wavec.codegen.graph.nodes import CONST, SIGN, MemoryNode, Node, NodeBlock, low_bits, shift_of
+from wavec.codegen.graph.nodes import SIGN, MemoryNode, Node, NodeBlock, low_bits, shift_of
 from wavec.codegen.graph.words import Words
 from wavec.isa import instruction as i
-from wavec.isa.constants import inline_code
 
 _PACKED: Final = {
     f"v_{stem}": f"v_pk_{stem}" for stem in "add_f32 mul_f32 fma_f32 add_f16 mul_f16 fma_f16 min_f16 max_f16".split()
 }
-_MOST_UNPACKED: Final = 6  # steps that a pair is followed through operations with no packed form
-_IMMOVABLE: Final = n.CONVERGENT | n.IN_WHOLE_WAVE | n.AS_GIVEN | n.CLAMP
+_MOST_UNPACKED: Final = 8  # steps that a pair is followed through operations with no packed form
+_IMMOVABLE: Final = n.CONVERGENT | n.IN_WHOLE_WAVE | n.AS_GIVEN
 
 
 class _Pair:
@@ -48,10 +47,8 @@ def _register_of(half: Node) -> Node:
     return half.args[0] if shift_of(half, 0xFFFF) == 16 else half
 
 
-def _are_neighbours(a: Node, b: Node) -> bool:
-    """Whether they are an aligned pair of one operation's results, in either order."""
-    odd, even = (a, b) if a.op == n.PART and a.value & 1 else (b, a)
-    return odd.op == n.PART and odd.value & 1 == 1 and odd.args[0].parts[odd.value - 1] is even
+def _is_in_tuple(node: Node) -> bool:
+    return node.op <= n.PART or (len(node.parts) > 1 and not node.parts[1].condition)
 
 
 def _is_free_operand(node: Node) -> bool:
@@ -67,6 +64,7 @@ class _Pairer:
         self.pairs: list[_Pair | None] = [None] * g.count
         self.waiting = [0] * g.count  # users in the block that the walk has not passed; -1 once it is placed
         self.kept: list[Node] = []  # backwards
+        self.stored = g.zero  # the word of the last store of one word that the walk passed
         self.counted = False
         self.joined_halves = False
 
@@ -106,11 +104,33 @@ class _Pairer:
         start = len(node.args)
         if node.op == n.NATIVE and node.opcode.dst_type == i.PACKED_F32:
             start = 0
+        elif node.op == n.NATIVE and node.opcode.name == "v_add_f32":
+            self._want_terms(node)
         elif node.op == n.STORE and isinstance(node, MemoryNode):
             if node.second_offset == n.NO_SECOND or node.access.size == 16:
                 start = node.address_words
+            if len(node.args) == node.address_words + 1:
+                self._want_alike(node.args[-1], self.stored)
+                self.stored = node.args[-1]
         for at in range(start, len(node.args) - 1, 2):
-            self._want(_unsigned(node.args[at], SIGN), _unsigned(node.args[at + 1], SIGN), 0)
+            low, high = node.args[at], node.args[at + 1]
+            self._want(_unsigned(low, SIGN), _unsigned(high, SIGN), 0)
+            if low.op == n.XOR:
+                self._want(low, high, 0)
+
+    def _want_terms(self, total: Node) -> None:
+        """The last two of a sum of many."""
+        rest, last = total.args[0], total.args[1]
+        if last.opcode is total.opcode:
+            rest, last = last, rest
+        if rest.opcode is total.opcode:
+            rest = rest.args[1] if rest.args[1].opcode is last.opcode else rest.args[0]
+        self._want_alike(rest, last)
+
+    def _want_alike(self, low: Node, high: Node) -> None:
+        """Nothing needs these side by side, but what they come from may pack."""
+        if low.op == high.op and low.opcode is high.opcode and low.block is high.block:
+            self._want(low, high, 1)
 
     def _want_halves(self, pack: Node) -> None:
         low, high = _unsigned(pack.args[0], 0x8000), _unsigned(pack.args[1], 0x8000)
@@ -119,11 +139,13 @@ class _Pairer:
             pair = self.pairs[low.id]
             if pair is not None and low is pack.args[0] and high is pack.args[1]:
                 pair.packs.append(pack)
+        elif self.g.packs_singles:
+            self._want_alike(low, high)
 
     def _can_pair(self, low: Node, high: Node) -> bool:
-        if low is high or not (low.vector and high.vector) or low.parts or high.parts:
+        if low is high or not (low.vector and high.vector):
             return False
-        if low.op <= n.PART or high.op <= n.PART or max(low.id, high.id) >= len(self.pairs):
+        if _is_in_tuple(low) or _is_in_tuple(high) or max(low.id, high.id) >= len(self.pairs):
             return False
         pair = self.pairs[low.id]
         return self.pairs[high.id] is pair and (pair is None or pair.low is low)
@@ -141,6 +163,8 @@ class _Pairer:
         if low.op != high.op or low.opcode is not high.opcode or low.value != high.value or low.block is not high.block:
             return False
         if not n.ADD <= low.op <= n.NATIVE or (low.flags | high.flags) & _IMMOVABLE or pair.distance > _MOST_UNPACKED:
+            return False
+        if low.parts or low.op == n.PACK or (low.flags ^ high.flags) & n.CLAMP:
             return False
         if not self.counted:
             self.counted = True
@@ -172,16 +196,13 @@ class _Pairer:
                 self._want(arg, high.args[at], pair.distance + 1)
 
     def _singles_fit(self, low: Node, high: Node) -> bool:
-        scalars = 0
         for at, arg in enumerate(low.args):
             a, b = _unsigned(arg, SIGN), _unsigned(high.args[at], SIGN)
-            if not (a is b or _are_neighbours(a, b) or self._can_pair(a, b)):
+            if not (a is b or n.are_neighbours(a, b) or n.are_neighbours(b, a) or self._can_pair(a, b)):
                 return False
             if _is_free_operand(a) or _is_free_operand(b):
                 return False
-            if not a.vector and (a.op != CONST or inline_code(self.g.isa, a.value, i.F32) < 0):
-                scalars += 1
-        return scalars <= self.g.isa.constant_bus
+        return True
 
     def _halves_fit(self, pair: _Pair) -> bool:
         """The result can pay for packing one operand, if it had to be packed itself."""

@@ -202,6 +202,9 @@ def compare(g: Lowering, instruction: Instruction) -> list[Node]:
 
 def _scalar_compare(g: Lowering, instruction: Instruction, type: Type, a: list[Node], b: list[Node]) -> Node:
     if instruction.op == ops.ICMP:
+        if type is I1 and instruction.predicate <= ops.NE:
+            differ = g.logic(n.DIFFER, a[0], b[0])
+            return differ if instruction.predicate == ops.NE else g.not_(differ)
         if type is I1:
             a, b = [g.as_word(a[0])], [g.as_word(b[0])]
         return integers.compare(g, instruction.predicate, a, b, type.bits)

@@ -157,6 +157,11 @@ def exponential(g: Pairs, f: Format, a: list[Node], base: float, flags: int) -> 
         x = a if base == 2.0 else mul(g, f, a, number(g, f, math.log2(base)))
         if g.context.flush_f32_denormals:
             return [g.native("v_exp_f32", x)]
+        if floats.has_fast_fma(g, f):
+            # 1.0 below -126, where floats are 2**-17 apart, and else 0.0: arithmetic packs and needs no lane mask.
+            low = [g.native(f.fma, x + [single(g, -(2.0**17)), single(g, -126 * 2.0**17)], n.CLAMP)]
+            factor = fma(g, f, low, number(g, f, 2.0**-24 - 1), number(g, f, 1.0))
+            return mul(g, f, [g.native("v_exp_f32", fma(g, f, low, number(g, f, 24.0), x))], factor)
         tiny = compare(g, f, ops.OLT, x, number(g, f, -126.0))
         shift = g.select(tiny, g.const(-64 & WORD), g.zero)
         raised = floats.add(g, f, x, [g.select(tiny, single(g, 64.0), g.zero)])

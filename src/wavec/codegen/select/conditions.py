@@ -9,6 +9,7 @@ from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import CONST, WORD, Node
 from wavec.codegen.graph.pairs import unsigned_predicate
 from wavec.codegen.machine import Reg, literal
+from wavec.codegen.select.integers import step_where
 from wavec.codegen.select.operands import vector_instruction
 from wavec.codegen.select.selector import Selector
 from wavec.ir import ops
@@ -113,6 +114,10 @@ def inverse_float_compare(name: str) -> str:
 
 def select_choice(s: Selector, node: Node) -> None:
     condition, a, b = node.args[0], node.args[1], node.args[2]
+    if a.op == n.ADD and a.args[0] is b and s.absorbs(a, n.ADD) and (a.args[1].is_const(1) or a.args[1].is_const(WORD)):
+        if node.vector:
+            step_where(s, condition, b, a.args[1].is_const(1))
+            return
     if node.vector:
         vector_instruction(s, s.isa.get("v_cndmask_b32"), [s.reg(node)], [b, a, condition])
     else:

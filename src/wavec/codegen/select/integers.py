@@ -87,15 +87,36 @@ def select_vector(s: Selector, node: Node) -> None:
     if _field_width(node) and not (a.args[1].is_const(16) and a.uses > 1):
         s.emit("v_bfe_u32", [s.reg(node)], s.regs(a.args) + [literal(_field_width(node))])
         return
+    if op <= n.SUB and (_count_condition(s, op, a, b) or (op == n.ADD and _count_condition(s, op, b, a))):
+        return
     if _fuse(s, node, a, b) or (op != n.SHL and _fuse(s, node, b, a)):
         return
     name = _VECTOR[op - n.ADD]
     if op == n.MUL:
         kind = _narrow_kind(a, b)
         name = "v_mul_" + kind if kind else name
+        if not kind and b.op == CONST and (b.value - 1) & (b.value - 2) == 0 and s.isa.has("v_lshl_add_u32"):
+            s.emit("v_lshl_add_u32", [s.reg(node)], [s.reg(a), literal(b.value.bit_length() - 1), s.reg(a)])
+            return
     elif op == n.MULHI_U and _narrow_kind(a, b) == "u32_u24":
         name = "v_mul_hi_u32_u24"
     _binary(s, name, op, s.reg(node), a, b)
+
+
+def _count_condition(s: Selector, op: int, total: Node, term: Node) -> bool:
+    """Adding or subtracting a condition's 0 or 1, or 0 or -1."""
+    if term.op != n.SELECT or not term.args[2].is_const(0) or not total.vector or not s.absorbs(term, n.SELECT):
+        return False
+    if not term.args[1].is_const(1) and not term.args[1].is_const(WORD):
+        return False
+    step_where(s, term.args[0], total, (op == n.ADD) == term.args[1].is_const(1))
+    return True
+
+
+def step_where(s: Selector, condition: Node, total: Node, up: bool) -> None:
+    """One more or one less where the condition holds, which is taken as a carry."""
+    name = "v_addc_co_u32" if up else "v_subbrev_co_u32"
+    s.emit(name, [s.reg(s.node)] + s.unused_mask(), [literal(0), s.reg(total)] + s.mask(condition))
 
 
 def _binary(s: Selector, name: str, op: int, result: Reg, a: Node, b: Node) -> None:
@@ -129,6 +150,8 @@ def _fuse(s: Selector, node: Node, inner: Node, other: Node) -> bool:
     elif op == n.ADD and inner.op == n.MUL and _narrow_kind(x, y):
         name = "v_mad_" + _narrow_kind(x, y)
     elif op == n.ADD and inner.op == n.MUL and s.target.generation >= 9 and s.fits_bus(args):
+        if other.op == n.PART or other.parts:  # it would be copied out of its tuple
+            return False
         # The wide multiply-add is no slower than v_mul_lo_u32 alone; the upper words mean nothing.
         upper = s.temporary(m.VGPR)
         upper.uses = 0
@@ -226,12 +249,16 @@ def select_pair(s: Selector, node: Node) -> None:
         return
     if op == n.MUL_WIDE_U or op == n.MUL_WIDE_S:
         _multiply_add(s, op == n.MUL_WIDE_S, s.regs(args), [literal(0), literal(0)])
+    elif op == n.SHL64 and args[2].op == CONST and _is_own_extension(args[1], args[0]):
+        _shift_extended(s, node)
     elif op >= n.SHL64:
         name = _SHIFTS_64[op - n.SHL64]
         if not node.vector or s.isa.has("v_" + name):
             s.emit(("v_" if node.vector else "s_") + name, s.results(node), s.regs(args))
         else:
             s.emit("v_" + name.replace("_", "rev_"), s.results(node), s.regs(args[2:] + args[:2]))
+    elif not node.vector and s.isa.has("s_add_nc_u64") and _is_whole(args[0], args[1]) and _is_whole(args[2], args[3]):
+        s.emit("s_add_nc_u64" if op == n.ADD64 else "s_sub_nc_u64", s.results(node), s.regs(args))
     elif not node.vector:
         result = s.results(node)
         s.emit("s_add_u32" if op == n.ADD64 else "s_sub_u32", result[:1], s.regs([args[0], args[2]]))
@@ -247,6 +274,29 @@ def select_pair(s: Selector, node: Node) -> None:
         s.emit("v_add_co_u32" if op == n.ADD64 else "v_sub_co_u32", result[:1] + carry, s.regs([args[0], args[2]]))
         name = "v_addc_co_u32" if op == n.ADD64 else "v_subb_co_u32"
         s.emit(name, result[1:] + s.unused_mask(), s.regs([args[1], args[3]]) + carry)
+
+
+def _is_whole(low: Node, high: Node) -> bool:
+    """Whether the words are one operand with no copies."""
+    if low.op == CONST:
+        return low.value < n.SIGN and high.is_const(0)
+    return n.are_neighbours(low, high) or (low.op == n.PHI and high.op == n.PHI and high.id == low.id + 1)
+
+
+def _is_own_extension(high: Node, low: Node) -> bool:
+    return high.is_const(0) or (is_sign_of(high, low) and (high.uses == 1 or not high.vector))
+
+
+def _shift_extended(s: Selector, node: Node) -> None:
+    """Two shifts of the word itself need neither its extension nor a pair of registers."""
+    word, count = node.args[0], node.args[2]
+    result = s.results(node)
+    down = n.LSHR if node.args[1].is_const(0) else n.ASHR
+    for op, reg, amount in ((n.SHL, result[0], count), (down, result[1], s.g.const(32 - count.value))):
+        if node.vector:
+            s.emit(_VECTOR[op - n.ADD], [reg], s.regs([amount, word]))
+        else:
+            s.emit(_SCALAR[op - n.ADD], [reg], s.regs([word, amount]))
 
 
 def _low_word(s: Selector, node: Node) -> bool:

@@ -41,7 +41,7 @@ def select_native(s: Selector, node: Node) -> None:
     if op.flags & (i.READS_DST | i.READS_VCC):
         _with_extra_operand(s, node)
         return
-    if op.dst_type == i.F32 or op.dst_type == i.F16:
+    if (op.dst_type == i.F32 or op.dst_type == i.F16) and not node.flags & n.CLAMP:
         if _three_way(s, node) or _mixed_precision(s, node) or _unfused_multiply_add(s, node):
             return
         if name == "v_cvt_f32_ubyte0":
@@ -57,6 +57,7 @@ def select_native(s: Selector, node: Node) -> None:
         args = args[half:] + args[:half]
     inst = vector_instruction(s, op, s.results(node), args)
     inst.clamp = node.flags & n.CLAMP != 0
+    inst.early_clobber = op.dst_size > 2  # such an instruction starts to write before it has read everything
 
 
 def _as_given(s: Selector, node: Node) -> None:
@@ -158,7 +159,7 @@ def _unfused_multiply_add(s: Selector, node: Node) -> bool:
         negated = s.absorbs(term, n.XOR) and term.args[1].is_const(SIGN)
         product = term.args[0] if negated else term
         if s.absorbs(product, n.NATIVE) and product.opcode.name == "v_mul_f32" and other.op != n.DPP_MOVE:
-            if not (product.flags | node.flags) & (n.CONVERGENT | n.CLAMP):
+            if not (product.flags | node.flags) & n.CONVERGENT:
                 factors = product.args if product.args[0].vector else product.args[::-1]
                 vector_instruction(s, s.isa.get("v_mad_f32"), [s.reg(node)], factors + [other]).neg ^= int(negated)
                 return True

@@ -179,7 +179,9 @@ def _fuse_dpp(s: Selector, inst: Inst, args: list[Node]) -> bool:
     if old.is_const(0) and control & _DPP_FULL == _DPP_FULL:
         control |= _DPP_BOUND
     writes_all = control & _DPP_FULL == _DPP_FULL and control & _DPP_BOUND != 0
-    if not (writes_all or old.op == n.UNDEF or old.is_const(_DPP_IDENTITIES[inst.op.name])):
+    name = inst.op.name
+    absorbed = old is other and name.startswith(("v_min", "v_max", "v_and", "v_or"))
+    if not (writes_all or absorbed or old.op == n.UNDEF or old.is_const(_DPP_IDENTITIES[name])):
         return False
     inst.form = i.DPP
     inst.control = control
@@ -249,7 +251,7 @@ def _packed_singles(s: Selector, inst: Inst, slot: int, low: Node, high: Node) -
         inst.sizes = inst.sizes.copy()
         inst.sizes[slot] = 1
         inst.uses.append(s.reg(high if low.op == n.UNDEF else low))
-    elif low.op == n.PART and low.value & 1 and low.args[0].parts[low.value - 1] is high:
+    elif n.are_neighbours(high, low):
         inst.op_sel |= bit
         inst.uses.extend(s.regs([high, low]))
     else:

@@ -1,0 +1,120 @@
+"""Integer and address folds: the cheaper instructions appear, and the results stay right."""
+
+import numpy as np
+import pytest
+from folding import TARGETS, THREADS, compute, count, run_kernel, words
+
+on_each_target = pytest.mark.parametrize("target", TARGETS)
+
+
+@pytest.mark.parametrize("join", ["add", "or", "xor"])
+@pytest.mark.parametrize(("right", "funnels"), [(19, 1), (18, 0)])
+def test_two_shifts_are_one_funnel_shift_only_if_they_meet(join, right, funnels):
+    a, b = words(1), words(2)
+    body = f"%x = shl i32 %a, 13\n%y = lshr i32 %b, {right}\n%r = {join} i32 %x, %y"
+    result, opcodes = compute("gfx942", "i32", body, a, b)
+    reference = {"add": np.add, "or": np.bitwise_or, "xor": np.bitwise_xor}[join]
+    np.testing.assert_array_equal(result, reference(a << 13, b >> right))
+    assert opcodes["v_alignbit_b32"] == funnels
+
+
+@pytest.mark.parametrize("bits", [8, 21, 22])
+@pytest.mark.parametrize("operation", ["udiv", "urem"])
+def test_small_dividends_are_divided_as_floats(bits, operation):
+    mask = (1 << bits) - 1
+    b = np.maximum(words(3) >> words(4) % 32, 1)
+    a = mask // b * b - (words(5) & 1)  # at and just below the largest multiple
+    result, opcodes = compute("gfx1100", "i32", f"%x = and i32 %a, {mask}\n%r = {operation} i32 %x, %b", a, b)
+    np.testing.assert_array_equal(result, (a & mask) // b if operation == "udiv" else (a & mask) % b)
+    assert (count(opcodes, "v_mul_hi") == 0) == (bits <= 21)
+
+
+@on_each_target
+@pytest.mark.parametrize(
+    ("operation", "extension", "step"), [("add", "zext", 1), ("sub", "zext", -1), ("sub", "sext", 1)]
+)
+def test_a_condition_is_added_as_a_carry(target, operation, extension, step):
+    a, b = words(6), words(7)
+    body = f"%c = icmp ult i32 %a, %b\n%x = {extension} i1 %c to i32\n%r = {operation} i32 %a, %x"
+    result, opcodes = compute(target, "i32", body, a, b)
+    np.testing.assert_array_equal(result, (a + step * (a < b)).astype(np.uint32))
+    assert count(opcodes, "v_cndmask") == 0
+
+
+@on_each_target
+@pytest.mark.parametrize(("predicate", "dtype"), [("slt", np.int16), ("ult", np.uint16)])
+def test_halves_are_compared_without_extending_them(target, predicate, dtype):
+    a, b = words(8), words(9)
+    body = f"""%x = trunc i32 %a to i16\n%h = lshr i32 %b, 16\n%g = add i32 %h, %a\n%y = trunc i32 %g to i16
+        %c = icmp {predicate} i16 %x, %y\n%r = select i1 %c, i32 %a, i32 %b"""
+    result, opcodes = compute(target, "i32", body, a, b)
+    np.testing.assert_array_equal(result, np.where(a.astype(dtype) < ((b >> 16) + a).astype(dtype), a, b))
+    assert count(opcodes, "v_cmp_lt_i16", "v_cmp_lt_u16") == 1
+
+
+@pytest.mark.parametrize("target", TARGETS[1:])
+def test_a_product_and_a_sum_are_one_instruction(target):
+    a, b, c = words(10), words(11), words(12)
+    body = "%x = mul i32 %a, %b\n%y = add i32 %x, %c\n%r = mul i32 %y, 17"
+    result, opcodes = compute(target, "i32", body, a, b, c)
+    np.testing.assert_array_equal(result, (a * b + c) * 17)
+    assert count(opcodes, "v_mul_lo") == 0
+
+
+@on_each_target
+def test_a_wide_product_is_added_before_its_cross_terms(target):
+    a, b, c = (words(seed, 2).view(np.uint64) for seed in (13, 14, 15))
+    result, opcodes = compute(target, "i64", "%x = mul i64 %a, %b\n%r = add i64 %x, %c", a, b, c)
+    np.testing.assert_array_equal(result, a * b + c)
+    assert count(opcodes, "v_lshl_add_u64") == 0
+
+
+@on_each_target
+@pytest.mark.parametrize(("extension", "dtype"), [("sext", np.int32), ("zext", np.uint32)])
+def test_an_extended_word_is_shifted_as_a_word(target, extension, dtype):
+    a = words(16, 2).view(np.int64)
+    body = f"%x = trunc i64 %a to i32\n%y = {extension} i32 %x to i64\n%r = shl i64 %y, 5"
+    result, opcodes = compute(target, "i64", body, a)
+    np.testing.assert_array_equal(result, a.astype(dtype).astype(np.int64) << 5)
+    assert count(opcodes, "v_lshlrev_b64") == 0
+
+
+def test_pieces_of_merged_loads_are_shifted_in_place():
+    body = """%p = getelementptr i32, ptr addrspace(1) %data, i32 %tid
+        %q = getelementptr i8, ptr addrspace(1) %p, i32 2
+        %x = load i16, ptr addrspace(1) %p, align 4\n%y = load i16, ptr addrspace(1) %q
+        %u = zext i16 %x to i32\n%v = zext i16 %y to i32\n%s = shl i32 %u, 16\n%t = shl i32 %v, 16
+        %r = sub i32 %s, %t\nstore i32 %r, ptr addrspace(1) %p"""
+    data = words(17)
+    expected = (data << 16) - (data >> 16 << 16)
+    opcodes = run_kernel("gfx1100", "ptr addrspace(1) %data", body, [data])
+    np.testing.assert_array_equal(data, expected)
+    assert count(opcodes, "v_lshrrev") == 0
+
+
+@on_each_target
+def test_bytes_of_a_struct_argument_come_through_the_scalar_cache(target):
+    body = """%p = getelementptr i8, ptr addrspace(4) %s, i64 7\n%x = load i8, ptr addrspace(4) %p
+        %r = zext i8 %x to i32\nstore i32 %r, ptr addrspace(1) %out"""
+    out = np.zeros(1, np.uint32)
+    parameters = "ptr addrspace(4) byref([2 x i32]) align 4 %s, ptr addrspace(1) %out"
+    opcodes = run_kernel(target, parameters, body, [bytes(range(10, 18)), out])
+    assert out[0] == 17
+    assert count(opcodes, "global_load", "flat_load") == 0
+
+
+@on_each_target
+@pytest.mark.parametrize("stride", [THREADS, -THREADS])
+def test_rows_are_reached_from_the_address_before(target, stride):
+    lines = ["%i0 = add i32 %tid, %start"]
+    for row in range(6):
+        lines += [
+            f"%p{row} = getelementptr i32, ptr addrspace(1) %out, i32 %i{row}",
+            f"store i32 {row}, ptr addrspace(1) %p{row}",
+            f"%i{row + 1} = add nsw i32 %i{row}, %stride",
+        ]
+    out = np.zeros((6, THREADS), np.int32)
+    args = [out, np.int32(0 if stride > 0 else 5 * THREADS), np.int32(stride)]
+    opcodes = run_kernel(target, "ptr addrspace(1) %out, i32 %start, i32 %stride", "\n".join(lines), args)
+    assert (np.arange(6)[:: np.sign(stride)] == out.T).all()
+    assert count(opcodes, "v_ashrrev", "v_mad_i64", "v_mad_co_i64") <= 1
