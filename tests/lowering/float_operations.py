@@ -68,7 +68,7 @@ def _extreme(choose, propagates):
     return compute
 
 
-def _class_of(type, bits):
+def class_of(type, bits):
     magnitude = bits & type.sign - 1
     if magnitude > type.infinity:
         return bits >> type.fraction - 1 & 1
@@ -100,7 +100,7 @@ def comparisons(type):
         return _on_values(type, lambda a, b: unordered if math.isnan(a) or math.isnan(b) else relation(a, b), I1)
 
     def is_in(classes):
-        return intrinsic("is.fpclass", I1, [type], lambda a: classes >> _class_of(type, a) & 1, more=f", i32 {classes}")
+        return intrinsic("is.fpclass", I1, [type], lambda a: classes >> class_of(type, a) & 1, more=f", i32 {classes}")
 
     return [
         *[

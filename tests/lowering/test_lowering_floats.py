@@ -6,7 +6,21 @@ from dataclasses import replace
 import float_operations as floats
 import integer_operations as integers
 import pytest
-from operations import BFLOAT, DOUBLE, FLOAT, FORMATS, HALF, MACHINES, Int, Kernel, check, constant, machine_name, on, spread
+from operations import (
+    BFLOAT,
+    DOUBLE,
+    FLOAT,
+    FORMATS,
+    HALF,
+    MACHINES,
+    Int,
+    Kernel,
+    check,
+    constant,
+    machine_name,
+    on,
+    spread,
+)
 
 FLUSHING = '"denormal-fp-math"="preserve-sign,preserve-sign"'
 
@@ -18,7 +32,12 @@ def test_exact_operations(subject, mode, machine):
 
 @on(MACHINES)
 def test_division_and_square_root_of_each_generation(machine):
-    check([operation for type in FORMATS for operation in floats.arithmetic(type)], "vvv", machine, seed=machine_name(machine))
+    check(
+        [operation for type in FORMATS for operation in floats.arithmetic(type)],
+        "vvv",
+        machine,
+        seed=machine_name(machine),
+    )
 
 
 @spread(FORMATS, ["v", "s", "c"])
@@ -44,7 +63,9 @@ def test_bfloat_fma_is_rounded_once(machine):
     kernel = Kernel("v")
     fma = next(operation for operation in floats.arithmetic(BFLOAT) if "fma" in operation.text)
     for a, b in ((0xC958, 0xC5B0), (0x3FC0, 0x3F81), (0x3FC0, 0x3F83)):  # their products are ties
-        operands = [(constant(BFLOAT, each), [each] * kernel.count) for each in (a, b)] + [kernel.operand(BFLOAT, "v", 0)]
+        operands = [(constant(BFLOAT, each), [each] * kernel.count) for each in (a, b)] + [
+            kernel.operand(BFLOAT, "v", 0)
+        ]
         kernel.expect(BFLOAT, kernel.compute(fma, operands), operands)
     kernel.check(machine)
 
@@ -84,7 +105,12 @@ def random_expressions(seed, mode, size=50):
     for _ in range(size):
         type = rng.choice([HALF, HALF, HALF, FLOAT, FLOAT, FLOAT, DOUBLE, BFLOAT])
         add, sub, mul, _, _, fma, _ = floats.arithmetic(type)
-        groups = [[add, sub, mul, fma], floats.sign_operations(type), floats.format_conversions(type), floats.extremes(type)]
+        groups = [
+            [add, sub, mul, fma],
+            floats.sign_operations(type),
+            floats.format_conversions(type),
+            floats.extremes(type),
+        ]
         groups += [floats.comparisons(type)[:14], floats.integer_conversions(type, Int(rng.choice([8, 16, 32])))]
         operation = rng.choice(rng.choices([*groups, integers.operators(Int(16))[:6]], [8, 6, 4, 2, 1, 2, 2])[0])
         element = operation.result
@@ -102,7 +128,11 @@ def random_expressions(seed, mode, size=50):
 
 def _known_bits(element, lanes):
     """None if any lane is undefined or a NaN, whose sign is not fixed."""
-    if lanes is None or None in lanes or (element in FORMATS and any(each & element.sign - 1 > element.infinity for each in lanes)):
+    if (
+        lanes is None
+        or None in lanes
+        or (element in FORMATS and any(each & element.sign - 1 > element.infinity for each in lanes))
+    ):
         return None
     return sum(int(each) % (1 << element.bits) << element.bits * lane for lane, each in enumerate(lanes))
 

@@ -23,7 +23,10 @@ def test_division_by_constants(subject, mode, machine):
     top = 1 << subject
     for divisor in (1, 3, 7, 14, 64, 641, top // 2 - 1, top // 2, top - 7, top - 1):
         for operation in integers.divisions(type):
-            operands = [kernel.operand(type, mode[0], 0), (constant(type, divisor % top), [divisor % top] * kernel.count)]
+            operands = [
+                kernel.operand(type, mode[0], 0),
+                (constant(type, divisor % top), [divisor % top] * kernel.count),
+            ]
             kernel.expect(type, kernel.compute(operation, operands), operands)
     kernel.check(machine)
 
@@ -37,9 +40,13 @@ def random_expressions(seed, mode, size=60):
 
     def pick(type, may_be_constant, is_amount):
         if is_amount and rng.random() < 0.9:
-            number = rng.choice([rng.randrange(type.bits), rng.randrange(0, type.bits, 8), type.bits - 1, type.bits // 2])
+            number = rng.choice(
+                [rng.randrange(type.bits), rng.randrange(0, type.bits, 8), type.bits - 1, type.bits // 2]
+            )
         elif may_be_constant and rng.random() < 0.4:
-            number = rng.choice([type.sample(rng), 0xFF, 0xFFFF, 0xFF00, 0xFFFF0000, rng.randrange(70)]) % (1 << type.bits)
+            number = rng.choice([type.sample(rng), 0xFF, 0xFFFF, 0xFF00, 0xFFFF0000, rng.randrange(70)]) % (
+                1 << type.bits
+            )
         else:
             return values[type][-1 - min(int(rng.expovariate(0.5)), len(values[type]) - 1)]
         return constant(type, number), [number] * kernel.count
@@ -48,7 +55,9 @@ def random_expressions(seed, mode, size=60):
         type = rng.choice(types + types[1:] * 2)
         resizes = [operation for other in types for operation in integers.resizes(type, other)]
         groups = [integers.operators, integers.comparisons, integers.divisions, integers.bit_intrinsics]
-        group = rng.choices([*groups, integers.range_intrinsics, lambda _, found=resizes: found], [12, 2, 1, 1, 3, 6])[0]
+        group = rng.choices([*groups, integers.range_intrinsics, lambda _, found=resizes: found], [12, 2, 1, 1, 3, 6])[
+            0
+        ]
         operation = rng.choice(group(type))
         shifts = "= shl" in operation.text or "shr $" in operation.text
         operands = [pick(each, place > 0, shifts and place == 1) for place, each in enumerate(operation.operands)]

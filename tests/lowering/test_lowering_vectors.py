@@ -42,7 +42,12 @@ def moves(type):
         def reference(a, b):
             return [(type.split(a) + type.split(b))[index] if index >= 0 else None for index in mask]
 
-        return Operation(f"%r = shufflevector $A %a, $B %b, <{length} x i32> <{text}>", Vector(element, length), (type, type), reference)
+        return Operation(
+            f"%r = shufflevector $A %a, $B %b, <{length} x i32> <{text}>",
+            Vector(element, length),
+            (type, type),
+            reference,
+        )
 
     index = f"%i = urem i8 %b, {count}\n"
     nested = "{i1, [2 x $A], $B}"
@@ -51,7 +56,9 @@ def moves(type):
 %z = select i1 %c, {nested} %y, {nested} zeroinitializer
 %r = extractvalue {nested} %z, 1, 1"""
     return [
-        Operation(index + "%r = extractelement $A %a, i8 %i", element, (type, Int(8)), lambda a, b: type.split(a)[b % count]),
+        Operation(
+            index + "%r = extractelement $A %a, i8 %i", element, (type, Int(8)), lambda a, b: type.split(a)[b % count]
+        ),
         Operation(index + "%r = insertelement $A %a, $C %c, i8 %i", type, (type, Int(8), element), insert),
         Operation("%r = select i1 %c, $A %a, $B %b", type, (type, type, I1), lambda a, b, c: type.split(a if c else b)),
         Operation(through_aggregate, type, (type, Int(33), I1), lambda a, b, c: type.split(a * c)),
@@ -59,7 +66,9 @@ def moves(type):
         cast("bitcast", type, Int(type.bits), int),
         cast("bitcast", type, Vector(I1, type.bits), Vector(I1, type.bits).split) if type.bits < 48 else shuffle(1),
         intrinsic("vector.reverse", type, [type], lambda a: type.split(a)[::-1]),
-        Operation("%r = call $R @llvm.vector.extract($A %a, i64 1)", Vector(element, 1), (type,), lambda a: type.split(a)[1:2]),
+        Operation(
+            "%r = call $R @llvm.vector.extract($A %a, i64 1)", Vector(element, 1), (type,), lambda a: type.split(a)[1:2]
+        ),
     ]
 
 
@@ -78,7 +87,9 @@ def test_integer_reductions(subject, mode, machine):
         return intrinsic(f"vector.reduce.{name}", element, [subject], lambda a: reduce(steps[name], subject.split(a)))
 
     text = "%steps = call $R @llvm.stepvector()\n%r = xor $A %a, %steps"
-    steps_added = Operation(text, subject, (subject,), lambda a: [each ^ lane for lane, each in enumerate(subject.split(a))])
+    steps_added = Operation(
+        text, subject, (subject,), lambda a: [each ^ lane for lane, each in enumerate(subject.split(a))]
+    )
     check([*map(reduction, steps), *[steps_added] * (element.bits >= 8)], mode, machine)
 
 

@@ -241,7 +241,7 @@ class _Legalizer:
                 return True
         if slot or op.format > i.VOP2 or op.format < i.VOP1 or op.dst2_size or op.flags & i.SCALAR_DST:
             return False
-        if op.format == i.VOP2 and (len(uses) != 2 or uses[1].bank != VGPR):
+        if not op.src_kinds[0] & i.TAKES_INLINE or (op.format == i.VOP2 and (len(uses) != 2 or uses[1].bank != VGPR)):
             return False
         inst.form = 0
         return True

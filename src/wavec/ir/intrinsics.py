@@ -12,6 +12,8 @@ from wavec.ir import types
 from wavec.ir.types import Type, same_type
 from wavec.ir.values import NO_ATTRIBUTES, Attributes, Function
 
+# The types of each of these must be all scalars, or all vectors of one length.
+_ONE_SHAPE: Final = tuple("experimental.constrained fpto fptrunc frexp ldexp llr lr mem ptrmask scmp ucmp".split())
 _rows: Final[dict[str, str]] = {}
 _intrinsics: Final[dict[str, Intrinsic]] = {}
 
@@ -69,6 +71,12 @@ class Intrinsic:
             if not _fits(actual[index], pattern, found):
                 return None
         return found
+
+    def can_have(self, signature: Type) -> bool:
+        overloads = self.overloads(signature)
+        if overloads is None or not self.name.startswith(_ONE_SHAPE, len("llvm.")):
+            return overloads is not None
+        return len({type.count if type.kind == types.VECTOR else 0 for type in overloads}) < 2
 
 
 def _fits(type: Type, pattern: str, overloads: list[Type]) -> bool:

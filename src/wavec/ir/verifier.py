@@ -226,7 +226,7 @@ class _FunctionVerifier:
             raise fault(call, f"must match the type of @{name_text(callee.name)}, {type_text(callee.value_type)}")
         if callee not in self.intrinsics:
             intrinsic = find_intrinsic(callee.name)
-            if intrinsic is not None and intrinsic.overloads(callee.value_type) is None:
+            if intrinsic is not None and not intrinsic.can_have(callee.value_type):
                 stated = type_text(callee.value_type)
                 raise fault(call, f"gives @{intrinsic.name} the type {stated}, which that intrinsic cannot have")
             self.intrinsics.add(callee)

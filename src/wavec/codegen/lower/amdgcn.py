@@ -73,7 +73,6 @@ _EFFECTS: Final = frozenset(
     "s.dcache.inv.vol s.dcache.wb.vol s.icache.inv s.memtime s.memrealtime s.getreg buffer.wbinvl1 "
     "buffer.wbinvl1.vol s.wait.loadcnt s.wait.storecnt s.wait.dscnt s.wait.kmcnt s.wait.expcnt".split()
 )
-_SCALAR_ONLY: Final = {"s.bitreplicate": "s_bitreplicate_b64_b32", "s.quadmask": "", "s.wqm": ""}
 _HINTS: Final = ("sched.group.barrier", "iglp.opt", "unreachable")
 
 
@@ -209,9 +208,11 @@ def _computation(g: Lowering, call: Instruction, name: str) -> list[Node]:
         kind = "i32_i24" if is_signed else "u32_u24"
         factors = [g.word(call.operands[0]), g.word(call.operands[1])]
         return _resized(g, call, [g.native("v_mul_" + kind, factors), g.native("v_mul_hi_" + kind, factors)], is_signed)
-    if name in _SCALAR_ONLY and call.type.kind == types.INTEGER and call.type.bits & 31 == 0:
+    if name == "s.bitreplicate":
+        return g.native("s_bitreplicate_b64_b32", [g.uniform(g.word(call.operands[0]))]).words()
+    if name in ("s.quadmask", "s.wqm") and call.type.kind == types.INTEGER and call.type is call.operands[0].type:
         words = [g.uniform(word) for word in g.get(call.operands[0])]
-        return g.native(_SCALAR_ONLY[name] or f"{name.replace('.', '_')}_b{call.type.bits}", words).words()
+        return g.native(f"s_{name[2:]}_b{call.type.bits}", words).words()
     if name == "div.scale":
         a, b = g.get(call.operands[0]), g.get(call.operands[1])
         f = _scalar_format(call.operands[0].type)

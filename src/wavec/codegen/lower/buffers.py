@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.codegen import machine as m
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import SIGN, MemoryNode, Node
@@ -15,6 +17,8 @@ from wavec.ir import ops, types
 from wavec.ir.types import Type
 from wavec.ir.values import Instruction, Value
 from wavec.isa.instruction import GLC, MUBUF, SLC
+
+_HINT: Final = 7  # the temporal hint's bits of the cache policy, from gfx12 on
 
 
 def buffer_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
@@ -44,7 +48,7 @@ def buffer_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
     type = _plain(operands[0].type)
     data = memory.stored_bits(g, type, g.get(operands[0]))
     if action.startswith("atomic."):
-        operation = action[7:].replace(".", "_").removesuffix("_u32")
+        operation = action[7:].replace(".", "_").removesuffix("_u32").replace("sub_clamp", "csub")
         if type.bits != 32 and type.bits != 64:
             raise SourceError("a buffer atomic works on 32 or 64 bits")
         if operation == "cmpswap":
@@ -101,6 +105,8 @@ class _Address:
         access.size = size
         node = g.memory(op, n.BUFFER_PATH, self.words, data, access)
         node.cache = self.cache
+        if op == n.LOAD and g.target.generation >= 12 and self.cache & _HINT == _HINT:  # only stores have that hint
+            node.cache ^= _HINT
         if access.volatile:
             node.flags |= n.KEEP
         return node

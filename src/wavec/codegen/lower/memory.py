@@ -208,6 +208,9 @@ def note_write(g: Lowering, instruction: Instruction) -> None:
         pointer = instruction.operands[1]
     elif op == ops.ATOMICRMW or op == ops.CMPXCHG or (op == ops.LOAD and instruction.ordering > ops.UNORDERED):
         pointer = instruction.operands[0]
+    elif op == ops.FENCE:  # what other work-groups wrote may now be due
+        if instruction.ordering == ops.RELEASE or instruction.scope.startswith(("workgroup", "wavefront", "single")):
+            return
     elif op != ops.CALL:
         return
     else:
