@@ -225,7 +225,7 @@ def bytewise(w: Writer) -> Value:
 
 def across_lanes(w: Writer) -> Value:
     """The set of active lanes must be beyond doubt here."""
-    kind, mask = w.rng.randrange(6 if w.style.has_dpp else 3), Type(f"i{w.style.wave}")
+    kind, mask = w.rng.randrange(6 if w.style.target.has("dpp") else 3), Type(f"i{w.style.target.wave}")
     if kind > 2:
         return replace(_shuffled(w), uniform=False)
     if kind == 0:
@@ -234,9 +234,28 @@ def across_lanes(w: Writer) -> Value:
         a = w.pick(w.rng.choice([I32, Type("i64"), Type("float"), Type("i16")]))
         return Value(a.type, w.intrinsic("amdgcn.readfirstlane", a).name)
     count = w.call(
-        I32, f"amdgcn.mbcnt.{w.rng.choice(['lo', 'hi'][: w.style.wave // 32])}", w.operand(I32), w.operand(I32)
+        I32, f"amdgcn.mbcnt.{w.rng.choice(['lo', 'hi'][: w.style.target.wave // 32])}", w.operand(I32), w.operand(I32)
     )
     return Value(I32, count.name, False)
+
+
+def matrix_product(w: Writer) -> Value:
+    """Of integers, so that it is exact. Every lane must be active."""
+    target, flags = w.style.target, [splat(I1, w.rng.getrandbits(1)) for _ in range(3)]
+    if target.has("mai-insts"):
+        is_wide = target.has("gfx940-insts")
+        factor, sums = Type("i64") if is_wide else I32, Type("i32", 4)
+        name = "amdgcn.mfma.i32.16x16x32.i8" if is_wide else "amdgcn.mfma.i32.16x16x16i8"
+        total = w.operand(sums)
+        for _ in range(w.rng.randint(1, 3)):
+            total = w.call(sums, name, w.operand(factor), w.operand(factor), total, *[splat(I32, 0)] * 3)
+    elif target.generation >= 12:
+        factor, sums = Type("i32", 64 // target.wave), Type("i32", 256 // target.wave)
+        name = f"amdgcn.wmma.i32.16x16x16.iu8.{sums.suffix}.{factor.suffix}"
+        total = w.call(sums, name, flags[0], w.operand(factor), flags[1], w.operand(factor), w.operand(sums), flags[2])
+    else:
+        return across_lanes(w)
+    return replace(total, uniform=False)
 
 
 Statement = Callable[[Writer], Value]

@@ -137,7 +137,7 @@ class Function:
             elif self.windows and self.is_structured and node in self.graph.spine and w.chance(0.05):
                 memory.exchange(w, rng.choice(self.windows))
             elif self.windows and self.is_structured and w.chance(module.cross_lane_share):
-                w.pool.append(arithmetic.across_lanes(w))
+                self._with_whole_wave(node)
             elif (value := rng.choice(module.statements)(w)) and value.type.bits <= 8 * WINDOW:
                 w.pool.append(value)
         w.uniform = False
@@ -145,6 +145,15 @@ class Function:
         kept = rng.sample(w.pool, min(module.pressure, len(w.pool))) if not node.targets else []
         for value in dict.fromkeys(unused + kept):
             self.observe(value)
+
+    def _with_whole_wave(self, node: Node) -> None:
+        w, setting = self.w, self.module.setting
+        if setting.groups == 1 and setting.threads <= setting.wave and w.chance(0.4):
+            memory.wave_atomic(w)
+        elif setting.threads == setting.wave and node in self.graph.spine and w.chance(0.7):
+            w.pool.append(arithmetic.matrix_product(w))
+        else:
+            w.pool.append(arithmetic.across_lanes(w))
 
     def observe(self, value: Value) -> None:
         w, module = self.w, self.module
@@ -222,17 +231,16 @@ class Module:
         rng = self.rng = random.Random(seed)
         name, wave = rng.choice(MACHINES)
         strategy = rng.choice(["auto", "auto", "dpp", "iterative", "none"])
-        threads = rng.choice([wave, wave + 7, wave - 9])
+        threads = rng.choice([wave, wave, wave + 7, wave - 9])
         self.setting = Setting(name, wave, rng.choice([3, 3, 3, 3, 1, 0]), strategy, rng.choice([1, 1, 2]), threads)
         types = [I32, *(_random_type(rng) for _ in range(rng.randint(1, 4)))]
-        has_flat, has_dpp, is_rdna = map(find_target(name, wave, "").has, ("flat-address-space", "dpp", "gfx10-insts"))
-        self.style = Style(types, has_flat, has_dpp, is_rdna, wave, threads, rng.choice([0.05, 0.3, 0.3, 0.7]))
+        self.style = Style(types, find_target(name, wave, ""), threads, rng.choice([0.05, 0.3, 0.3, 0.7]))
         self.statements: list[Callable[[Writer], Value | None]] = [
             *rng.sample(arithmetic.STATEMENTS, rng.randint(2, 10)),
             *rng.sample(memory.STATEMENTS, rng.choice([0, 1, 3, 6])),
         ]
-        self.pressure = rng.choice([0, 2, 2, 4, 4, 12, 30])  # values that are kept to the end
-        self.cross_lane_share = rng.choice([0, 0.05, 0.25])
+        self.pressure = rng.choice([0, 2, 2, 4, 12, 20, 30])  # values that are kept to the end
+        self.cross_lane_share = rng.choice([0, 0.05, 0.15, 0.3])
         self.output_end = 0
         self.functions: list[Signature] = []
         self.spaces = [GLOBAL, *(space for space in (LDS, PRIVATE) if rng.random() < 0.3)]
@@ -244,7 +252,9 @@ class Module:
 
     def _function(self, number: int) -> str:
         rng, types = self.rng, self.style.types
-        pointer = FLAT if self.style.has_flat and rng.random() < 0.5 else rng.choice(self.spaces)
+        pointer = (
+            FLAT if self.style.target.has("flat-address-space") and rng.random() < 0.5 else rng.choice(self.spaces)
+        )
         signature = Signature(
             "", rng.choice(types), [GLOBAL, pointer, I32, *rng.choices(types, k=rng.choice([0, 1, 3, 12]))]
         )
@@ -311,8 +321,8 @@ class Module:
         rng, found = self.rng, []
         if rng.random() < 0.5:
             found.append(f'"amdgpu-flat-work-group-size"="1,{rng.choice([self.style.threads, 256])}"')
-        if not self.functions and rng.random() < 0.4:
-            found.append(f'"amdgpu-num-vgpr"="{rng.choice([24, 24, 32, 40])}"')
+        if rng.random() < 0.5:
+            found.append(f'"amdgpu-num-vgpr"="{rng.choice([64] if self.functions else [24, 24, 32, 40])}"')
         if not self.functions and rng.random() < 0.3:
             found.append(f'"amdgpu-num-sgpr"="{rng.choice([32, 40, 48])}"')
         return " ".join(found)

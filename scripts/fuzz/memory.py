@@ -26,6 +26,26 @@ def offset(w: Writer, base: Value, index: Value | int, stride: int = 1, flags: s
     return w.emit(base.type, f"getelementptr {flags}[{stride} x i8], {{0}}, {{1}}", base, index)
 
 
+def _index(w: Writer, count: int) -> tuple[Value, int]:
+    """One of `count` numbers from some bias on, spelled in a way that tempts the compiler to split off a constant."""
+    rng = w.rng
+    type = rng.choice([I32, I32, I32, I64, Type("i16")])
+    index = w.binary("and", w.pick(type), count - 1)
+    bias = rng.choice([0, 0, 0, 1, -1, 5, -5, 1000, -20000, count, 2 * count])
+    if w.chance(0.15):  # the sum wraps around in some lanes, or in all
+        far = (1 << type.width - rng.randrange(2)) - rng.randint(1, count)
+        index = w.binary("add", w.binary("add", index, far), bias - far)
+    elif bias > 0:
+        index = w.binary(
+            "or disjoint" if bias % count == 0 else rng.choice(["add", "add nsw", "add nuw nsw"]), index, bias
+        )
+    elif bias:
+        index = w.binary(rng.choice(["add", "add nsw"]), index, bias)
+    if type != I64 and w.chance(0.4):
+        index = w.cast("sext" if bias < 0 else rng.choice(["sext", "zext", "zext nneg"]), index, I64)
+    return index, bias
+
+
 def _place(w: Writer, base: Value, size: int, room: int, align: int = 0) -> tuple[Value, int]:
     """An address with `size` bytes after it, within `room` bytes of `base`; and its alignment."""
     natural = min(size & -size, 16)
@@ -33,11 +53,7 @@ def _place(w: Writer, base: Value, size: int, room: int, align: int = 0) -> tupl
     places = (room - size) // align + 1
     if w.chance(0.4) and places > 1:
         varying = 1 << w.rng.randint(1, places.bit_length() - 1)
-        type = w.rng.choice([I32, I32, I64])
-        # An index may be negative, or the base out of bounds, as long as the constant makes up for it.
-        bias = w.rng.choice([0, 0, 0, 1, -1, 5, -5, 1000, -70000])
-        index = w.binary("and", w.pick(type), varying - 1)
-        index = w.binary(w.rng.choice(["add", "add nsw"]), index, bias) if bias else index
+        index, bias = _index(w, varying)
         base = offset(w, base, index, align, "" if bias else w.rng.choice(["", "inbounds ", "inbounds nuw "]))
         return offset(w, base, (w.rng.randrange(places - varying + 1) - bias) * align), align
     return offset(w, base, w.rng.randrange(min(places, w.rng.choice([4, places]))) * align, 1, "inbounds "), align
@@ -114,7 +130,7 @@ def transfer(w: Writer) -> None:
 
 def new_pointer(w: Writer) -> None:
     a = _window(w)
-    if w.style.has_flat and w.chance(0.7):
+    if w.style.target.has("flat-address-space") and w.chance(0.7):
         a = w.cast("addrspacecast", a, FLAT)
         b = w.cast("addrspacecast", _window(w), FLAT)
     else:
@@ -157,13 +173,50 @@ def shared_atomic(w: Writer) -> None:
     w.emit(type, f'atomicrmw {_COMMUTING[kind]} {{0}}, {{1}} syncscope("agent") monotonic', address, w.operand(type))
 
 
+def wave_atomic(w: Writer) -> None:
+    """For a launch of one wave, whose lanes take their turns in order, with or without the atomic optimizer."""
+    type = w.rng.choice([I32, I32, I64])
+    address = offset(w, Value(GLOBAL, "%sums"), 48 * len(_COMMUTING) + 8 * w.rng.randrange(4))
+    text = f'atomicrmw {w.rng.choice(_COMMUTING)} {{0}}, {{1}} syncscope("agent") monotonic'
+    w.pool.append(replace(w.emit(type, text, address, w.operand(type)), uniform=False))
+
+
+def load_table(w: Writer) -> None:
+    numbers = ", ".join(f"i32 {n * 0x9E3779B1 % 2**31}" for n in range(WINDOW // 2))
+    space = w.rng.choice([1, 4])
+    w.style.declarations.add(
+        f"@table{space} = internal addrspace({space}) constant [{WINDOW // 2} x i32] [{numbers}], align 16"
+    )
+    _load_run(w, Value(Type(f"ptr addrspace({space})"), f"@table{space}"), 2 * WINDOW)
+
+
+def own_array(w: Writer) -> None:
+    """A private array that is small enough for registers, or whose size is known only at run time."""
+    type, count = _memory_type(w), w.rng.choice([2, 3, 4, 8])
+    size = w.binary("add", w.below(I32, 4), count) if w.chance(0.2) else splat(I32, count)
+    text = f"alloca {type}, {{0}}, addrspace(5)"
+    array = (
+        w.emit(PRIVATE, text, size)
+        if size.name.startswith("%")
+        else w.in_entry(PRIVATE, f"alloca [{count} x {type}], addrspace(5)")
+    )
+    for index in [*(splat(I32, at) for at in range(count)), w.below(I32, count)]:
+        w.do(
+            "store {0}, {1}",
+            w.without_nan(w.operand(type)),
+            w.emit(PRIVATE, f"getelementptr {type}, {{0}}, {{1}}", array, index),
+        )
+    place = w.emit(PRIVATE, f"getelementptr {type}, {{0}}, {{1}}", array, w.below(I32, count))
+    w.pool.append(replace(w.emit(type, f"load {type}, {{0}}", place), uniform=w.uniform))
+
+
 def through_resource(w: Writer) -> None:
     """A buffer access to a window or to the input. Some loads are out of range, and give zeros."""
     type = w.rng.choice([I32, I8, Type("i16"), Type("i32", 2), Type("i32", 4), Type("i16", 4)])
     size, zero = type.bits // 8, splat(I32, 0)
     window = w.rng.choice([value for value in w.pool if value.type == GLOBAL])
     base = window if w.chance(0.4) else Value(GLOBAL, "%in")
-    format_word = splat(I32, 0x31027000 if w.style.is_rdna else 0x27000)
+    format_word = splat(I32, 0x31027000 if w.style.target.generation >= 10 else 0x27000)
     resource = w.call(
         RESOURCE, "amdgcn.make.buffer.rsrc.p8.p1", base, splat(Type("i16"), 0), splat(I64, 48), format_word
     )
@@ -190,5 +243,5 @@ def exchange(w: Writer, windows: Value) -> None:
 
 STATEMENTS: list[Callable[[Writer], None]] = [
     *[load, load_input, store] * 3,
-    *[transfer, new_pointer, new_pointer, own_atomic, shared_atomic, through_resource],
+    *[transfer, new_pointer, new_pointer, own_atomic, shared_atomic, through_resource, load_table, own_array],
 ]

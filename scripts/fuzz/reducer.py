@@ -6,6 +6,7 @@ Each kind of edit is tried on all its places at once, then on halves, quarters a
 from __future__ import annotations
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -71,6 +72,16 @@ def _zero_values(module: Module) -> list[Edit]:
     ]
 
 
+def _join_blocks(function: Function) -> None:
+    entered = Counter(target for block in function.blocks for target in block.successors())
+    for block in function.blocks:
+        while block.instructions and len(block.successors()) == 1 and entered[following := block.successors()[0]] == 1:
+            block.instructions[-1:], following.instructions = following.instructions, []
+            for phi in (inst for target in block.successors() for inst in target.instructions if inst.op == ops.PHI):
+                phi.targets = [block if source is following else source for source in phi.targets]
+    function.blocks = [block for block in function.blocks if block.instructions]
+
+
 def _tidy(function: Function) -> None:
     """Removes unreachable blocks, the entries of phis for edges that are gone, and unused values."""
     function.number()
@@ -84,6 +95,7 @@ def _tidy(function: Function) -> None:
                 if len(sources) == 1 and phi.replacement is None:
                     phi.replacement = phi.operands[0]
     function.apply_replacements()
+    _join_blocks(function)
     needed: list[Value] = [inst for block in function.blocks for inst in block.instructions if _has_effect(inst)]
     seen = set(needed)
     for value in needed:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from wavec.ir import types
 from wavec.ir.floats import float_bits, float_text
+from wavec.target.machine import Target
 
 FLOATS = {"half": types.HALF, "bfloat": types.BFLOAT, "float": types.F32, "double": types.F64}
 _NUMBERS = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -4.0, 3.0, 0.25, 255.0, 1000.0, 0.15915494309189532, float("inf"), 1e-7]
@@ -91,10 +92,7 @@ class Style:
     """What one kernel is made of. Each kernel leaves much out, so that the rest meets more often."""
 
     types: list[Type]
-    has_flat: bool
-    has_dpp: bool
-    is_rdna: bool
-    wave: int
+    target: Target
     threads: int  # in a work-group
     uniform_share: float
     declarations: set[str] = field(default_factory=set)
@@ -106,6 +104,7 @@ class Writer:
     def __init__(self, rng: random.Random, style: Style) -> None:
         self.rng, self.style = rng, style
         self.lines: list[str] = []
+        self._entry = self.lines
         self.pool: list[Value] = []
         self.used: set[str] = set()
         self.uniform = False  # whether to choose uniform operands only
@@ -122,6 +121,11 @@ class Writer:
         """`text` is a format string over the operands."""
         value = self.fresh(type, all(operand.uniform for operand in operands))
         self.do(f"{value.name} = {text}", *operands)
+        return value
+
+    def in_entry(self, type: Type, text: str) -> Value:
+        value = self.fresh(type, True)
+        self._entry.insert(0, f"{value.name} = {text}")
         return value
 
     def do(self, text: str, *operands: Value) -> None:
