@@ -53,7 +53,8 @@ def compile_function(context: FunctionContext) -> MachineFunction:
         frame = Frame(function, held_back)
         for name, assignment_pass in _ASSIGNMENT_PASSES:
             assignment_pass(function, frame)
-            _after(name, function)
+            if function.vgprs <= context.max_vgprs:  # else this attempt only measures the excess
+                _after(name, function)
         # Whole-wave values and spilled SGPRs take VGPRs above the others. If those do not fit, start again.
         excess = function.vgprs - context.max_vgprs
         if excess <= 0:
