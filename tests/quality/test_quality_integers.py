@@ -118,3 +118,23 @@ def test_rows_are_reached_from_the_address_before(target, stride):
     opcodes = run_kernel(target, "ptr addrspace(1) %out, i32 %start, i32 %stride", "\n".join(lines), args)
     assert (np.arange(6)[:: np.sign(stride)] == out.T).all()
     assert count(opcodes, "v_ashrrev", "v_mad_i64", "v_mad_co_i64") <= 1
+
+
+@pytest.mark.parametrize("inner", ["and", "or", "xor"])
+@pytest.mark.parametrize("outer", ["and", "xor"])
+def test_any_two_logical_operations_are_one_truth_table(inner, outer):
+    a, b, c = words(18), words(19), words(20)
+    logic = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
+    result, opcodes = compute("gfx950", "i32", f"%x = {inner} i32 %a, %b\n%r = {outer} i32 %x, %c", a, b, c)
+    np.testing.assert_array_equal(result, logic[outer](logic[inner](a, b), c))
+    assert opcodes["v_bitop3_b32"] == 1
+
+
+@pytest.mark.parametrize("operation", ["udiv", "urem"])
+def test_a_word_is_divided_by_a_pair_as_a_word(operation):
+    a = words(21, 2).view(np.uint64)
+    b = np.maximum(words(22, 2).view(np.uint64) >> words(23, 1) % 64, 1)
+    b[0] = 1 << 32
+    result, opcodes = compute("gfx1100", "i64", f"%x = lshr i64 %a, 32\n%r = {operation} i64 %x, %b", a, b)
+    np.testing.assert_array_equal(result, (a >> 32) // b if operation == "udiv" else (a >> 32) % b)
+    assert count(opcodes, "v_mul_hi") == 2

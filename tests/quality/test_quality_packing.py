@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from folding import TARGETS, assert_same_floats, compute, count, reals
+from folding import TARGETS, assert_same_floats, compute, count, reals, run_kernel, words
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -77,3 +77,27 @@ def test_halves_are_rounded_straight_into_their_word(target):
     result, opcodes = compute(target, *elementwise("half", 4, steps), a, b)
     assert_same_floats(result, np.floor(a.astype(np.float32) * b).astype(np.float16))
     assert count(opcodes, "v_perm", "v_or_b32", "v_lshl_or") == 0
+
+
+@pytest.mark.parametrize(("target", "merged"), [("gfx900", True), ("gfx942", False), ("gfx1100", True)])
+@pytest.mark.parametrize("order", ["xy", "yx"])
+def test_scattered_halves_are_loaded_into_one_word(target, merged, order):
+    lines = [f"%{name}.at = getelementptr i16, ptr addrspace(1) %{name}.all, i32 %tid" for name in "xy"]
+    lines += [f"%{name} = load i16, ptr addrspace(1) %{name}.at" for name in order]
+    lines.append("""%h = insertelement <2 x i16> poison, i16 %x, i32 0\n%w = insertelement <2 x i16> %h, i16 %y, i32 1
+        %p = getelementptr i32, ptr addrspace(1) %out, i32 %tid\nstore <2 x i16> %w, ptr addrspace(1) %p""")
+    x, y = words(1).astype(np.uint16), words(2).astype(np.uint16)
+    out = np.zeros((len(x), 2), np.uint16)
+    parameters = "ptr addrspace(1) %out, ptr addrspace(1) %x.all, ptr addrspace(1) %y.all"
+    opcodes = run_kernel(target, parameters, "\n".join(lines), [out, x, y])
+    np.testing.assert_array_equal(out, np.stack([x, y], 1))
+    assert (count(opcodes, "v_perm", "v_lshl_or") == 0) == merged
+
+
+def test_a_packed_operation_on_misaligned_elements_is_split():
+    a, b = reals(7, 4), reals(8, 4)
+    body = """%x = shufflevector <4 x float> %a, <4 x float> poison, <4 x i32> <i32 1, i32 2, i32 3, i32 0>
+        %r = fmul <4 x float> %x, %b"""
+    result, opcodes = compute("gfx942", "<4 x float>", body, a, b)
+    assert_same_floats(result, np.roll(a, -1, 1) * b)
+    assert count(opcodes, "v_mul_f32") == 4

@@ -90,6 +90,8 @@ IN_WHOLE_WAVE: Final = 8
 KEEP: Final = 16  # a load that must happen
 SIGN_EXTENDS: Final = 32  # a narrow load
 AS_GIVEN: Final = 64  # a NATIVE node whose `value` is its `modifiers`, and into which nothing is folded
+TO_HIGH_HALF: Final = 128  # a 16-bit load; its data, if any, gives the other half
+TO_LOW_HALF: Final = 256
 
 # Memory paths.
 SCALAR_PATH: Final = 0
@@ -193,6 +195,10 @@ def trailing_zeros(node: Node) -> int:
 def is_pair(low: Node, high: Node, op: int) -> bool:
     """Whether the two words are the two results of one `op`."""
     return low.op == op and high.op == PART and high.args[0] is low
+
+
+def is_in_tuple(node: Node) -> bool:
+    return node.op == PART or (len(node.parts) > 1 and not node.parts[1].condition)
 
 
 def are_neighbours(low: Node, high: Node) -> bool:

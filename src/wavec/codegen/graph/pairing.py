@@ -47,10 +47,6 @@ def _register_of(half: Node) -> Node:
     return half.args[0] if shift_of(half, 0xFFFF) == 16 else half
 
 
-def _is_in_tuple(node: Node) -> bool:
-    return node.op <= n.PART or (len(node.parts) > 1 and not node.parts[1].condition)
-
-
 def _is_free_operand(node: Node) -> bool:
     """One that a plain instruction would absorb and a packed one cannot."""
     if node.op == n.NATIVE:
@@ -145,7 +141,7 @@ class _Pairer:
     def _can_pair(self, low: Node, high: Node) -> bool:
         if low is high or not (low.vector and high.vector):
             return False
-        if _is_in_tuple(low) or _is_in_tuple(high) or max(low.id, high.id) >= len(self.pairs):
+        if n.is_in_tuple(low) or n.is_in_tuple(high) or max(low.id, high.id) >= len(self.pairs):
             return False
         pair = self.pairs[low.id]
         return self.pairs[high.id] is pair and (pair is None or pair.low is low)

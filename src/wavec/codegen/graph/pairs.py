@@ -51,6 +51,8 @@ class Pairs(Words):
     def sub64(self, a: list[Node], b: list[Node]) -> list[Node]:
         if is_constant(b):
             return self.add64(a, self.const_words(-constant_value(b), 2))
+        if a[0] is self.zero and a[1] is self.zero and b[1] is self.zero and leading_zeros(b[0]) == 31:
+            return [self.sub(self.zero, b[0])] * 2
         return self.pure_pair(n.SUB64, a + b)
 
     def mul_wide(self, a: Node, b: Node, is_signed: bool) -> list[Node]:
@@ -79,6 +81,8 @@ class Pairs(Words):
             factor = constant_value(b)
             if factor and factor & (factor - 1) == 0:
                 return self.shl64_by(a, factor.bit_length() - 1)
+            if factor == (1 << 64) - 1:
+                return self.sub64([self.zero, self.zero], a)
         if is_sign_of(a[1], a[0]) and is_sign_of(b[1], b[0]):
             return self.mul_wide(a[0], b[0], True)
         wide = self.mul_wide(a[0], b[0], False)

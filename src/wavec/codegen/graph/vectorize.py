@@ -252,6 +252,26 @@ def _replace_loads(g: Pairs, run: _Run, words: list[Node]) -> None:
             part.replacement = word
 
 
+def _load_into_halves(g: Pairs, pack: Node) -> bool:
+    """The later of two 16-bit loads keeps the earlier's half. With ECC, a register is always written whole."""
+    if not g.isa.has("ds_read_u16_d16_hi") or g.target.has("sramecc-support"):
+        return False
+    for half in pack.args:
+        if not isinstance(half, MemoryNode) or half.op != n.LOAD or half.uses != 1 or half.block is not pack.block:
+            return False
+        if half.access.size != 2 or half.flags or half.operation or half.path == n.SCALAR_PATH:
+            return False
+    low, high = pack.args[0], pack.args[1]
+    earlier, later = (low, high) if low.id < high.id else (high, low)
+    high.flags |= n.TO_HIGH_HALF
+    if later is low:
+        low.flags |= n.TO_LOW_HALF
+    later.args = later.args + [earlier]
+    high.zeros, high.signs, later.zeros, later.signs = 0, 1, 0, 1
+    pack.replacement = later
+    return True
+
+
 def _shift_piece(g: Pairs, node: Node) -> bool:
     """A mask or shift of a narrow piece of a merged load can work on the whole word."""
     piece, amount = resolved(node.args[0]), node.args[1]
@@ -272,7 +292,7 @@ def _simplify_after_merge(g: Pairs, node: Node) -> bool:
                 first.zeros, first.signs = 0, node.signs
                 node.replacement = first
                 return True
-        return False
+        return node.op == n.PACK and node.value == 16 and _load_into_halves(g, node)
     if node.op == n.PACK:
         node.replacement = g.pack(resolved(first), resolved(last), node.value)
     else:

@@ -66,6 +66,8 @@ class Words(Graph):
             return self.add(a, self.const(-b.value & WORD))
         if a is b:
             return self.zero
+        if a is self.zero and b.op == n.SELECT and b.args[1] is self.one and b.args[2] is a:
+            return self.select(b.args[0], self.ones, a)
         zeros = (1 << min(trailing_zeros(a), trailing_zeros(b))) - 1 if a.zeros & b.zeros & 1 else 0
         return self._word(n.SUB, a, b, zeros, min(a.signs, b.signs) - 1)
 
@@ -226,7 +228,8 @@ class Words(Graph):
         if a.op == n.ASHR and a.args[1].op == CONST:
             return self.ashr_by(a.args[0], a.args[1].value + count)
         if a.op == n.SHL and a.args[1].op == CONST and a.args[1].value <= count:
-            return self.sign_extend(self.lshr_by(a.args[0], count - a.args[1].value), 32 - count)
+            if count < 31 or a.args[1].value == 31:  # else `is_sign_of` must still know it
+                return self.sign_extend(self.lshr_by(a.args[0], count - a.args[1].value), 32 - count)
         return self._word(n.ASHR, a, self.const(count), 0, min(32, a.signs + count))
 
     def zero_extend(self, a: Node, width: int) -> Node:

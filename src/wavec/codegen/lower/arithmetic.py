@@ -224,6 +224,10 @@ def cast(g: Lowering, instruction: Instruction) -> list[Node]:
     if source.kind != types.VECTOR:
         return _scalar_cast(g, instruction, source, result, words)
     cast_words: list[Node] = []
+    if instruction.op == ops.FPTRUNC and source.element is types.F32 and len(words) & 1 == 0:
+        name = f"v_cvt_pk_{floats.format_of(result).suffix}_f32"
+        if g.isa.has(name):
+            return layout.unpack(g, result, [g.native(name, words[at : at + 2]) for at in range(0, len(words), 2)])
     for member in layout.elements(source, words):
         cast_words.extend(_scalar_cast(g, instruction, source.element, result.element, member))
     return cast_words

@@ -106,8 +106,9 @@ def _unsigned_by_constant(g: Pairs, a: list[Node], divisor: int) -> list[Node]:
 def _unsigned(g: Pairs, a: list[Node], b: list[Node], remainder: bool) -> list[Node]:
     count = len(a)
     bits = 32 * count
-    if count == 2 and a[1] is g.zero and b[1] is g.zero:
-        return _unsigned(g, a[:1], b[:1], remainder) + [g.zero]
+    if count == 2 and a[1] is g.zero:
+        is_larger = g.is_set(b[1])
+        return [g.select(is_larger, a[0] if remainder else g.zero, _unsigned(g, a[:1], b[:1], remainder)[0]), g.zero]
     if is_constant(b):
         divisor = constant_value(b)
         if divisor == 0:

@@ -162,10 +162,19 @@ def _fuse(s: Selector, node: Node, inner: Node, other: Node) -> bool:
         if (n.signed(low.value) <= n.signed(high.value)) if op >= n.SMIN else (low.value <= high.value):
             s.define("v_med3_i32" if op >= n.SMIN else "v_med3_u32", args)
             return True
-    if not name or not s.isa.has(name) or not s.fits_bus(args) or _field_width(inner):
+    if not s.fits_bus(args) or _field_width(inner):
         return False
+    if not name or not s.isa.has(name):
+        if not (n.AND <= op <= n.XOR and n.AND <= inner.op <= n.XOR and s.isa.has("v_bitop3_b32")):
+            return False
+        s.define("v_bitop3_b32", args).control = _logic(op, _logic(inner.op, 0xF0, 0xCC), 0xAA)
+        return True
     s.define(name, args)
     return True
+
+
+def _logic(op: int, a: int, b: int) -> int:
+    return a & b if op == n.AND else a | b if op == n.OR else a ^ b
 
 
 def _bit_select(s: Selector, first: Node, second: Node) -> bool:
@@ -308,12 +317,12 @@ def _low_word(s: Selector, node: Node) -> bool:
         return args[2].op == CONST and node.vector
     if op == n.SHL64 and args[2].op != CONST:
         return False
-    word_op = n.ADD if op == n.ADD64 else n.SUB if op == n.SUB64 else n.SHL if op == n.SHL64 else n.MUL
-    a, b = args[0], args[1 if word_op == n.MUL else 2]
+    node.op = n.ADD if op == n.ADD64 else n.SUB if op == n.SUB64 else n.SHL if op == n.SHL64 else n.MUL
+    node.args = [args[0], args[1 if node.op == n.MUL else 2]]
     if node.vector:
-        _binary(s, _VECTOR[word_op - n.ADD], word_op, s.reg(node), a, b)
+        select_vector(s, node)
     else:
-        s.define(_SCALAR[word_op - n.ADD], [a, b])
+        select_scalar(s, node)
     return True
 
 

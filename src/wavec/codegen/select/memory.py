@@ -52,6 +52,8 @@ def select_memory(s: Selector, node: MemoryNode) -> None:
     if node.operation == "lds":
         s.emit("s_mov_b32", [fixed(i.M0)], s.regs(data))
         data = n.NO_NODES
+    elif node.flags & (n.TO_HIGH_HALF | n.TO_LOW_HALF):
+        data, suffix = n.NO_NODES, "_d16_hi" if node.flags & n.TO_HIGH_HALF else "_d16"
     elif node.op == n.STORE and node.access.size < 4:
         mask = (1 << 8 * node.access.size) - 1
         data = [low_bits(data[0], mask)]
@@ -72,10 +74,14 @@ def select_memory(s: Selector, node: MemoryNode) -> None:
             _buffer_address(s, inst, node, s.regs(data))
         else:
             _flat_address(s, inst, node, s.regs(data))
+    if node.op == n.LOAD and len(node.args) > node.address_words:
+        inst.tied = len(inst.sizes)
+        inst.sizes.append(1)
+        inst.uses.append(s.reg(node.args[-1]))
     inst.access = node.access
     if node.second_offset != NO_SECOND:
         node.access.size = node.second_offset - node.access.offset + node.access.size // 2
-    if node.op == n.LOAD and format != i.DS and s.target.has("xnack-support"):
+    if node.op == n.LOAD and format != i.DS and s.target.has("xnack-support") and inst.tied < 0:
         inst.early_clobber = True  # a load that is replayed after a page fault needs its address again
 
 
@@ -96,7 +102,7 @@ def _name(s: Selector, node: MemoryNode, prefix: str) -> str:
     unit = _SIZES.get(size, "dwordx16")
     if node.op == n.STORE and not operation:
         return f"{prefix}store_{unit}"
-    if size < 4:
+    if size < 4 and not node.flags & (n.TO_HIGH_HALF | n.TO_LOW_HALF):
         unit = ("s" if node.flags & n.SIGN_EXTENDS else "u") + unit
     if operation and s.isa.has(f"{prefix}load_lds_{unit}"):
         return f"{prefix}load_lds_{unit}"

@@ -52,6 +52,8 @@ def select_native(s: Selector, node: Node) -> None:
                 return
         if (name == "v_add_f32" or name == "v_add_f16") and _subtraction(s, node):
             return
+    if op.dst_type == i.PACKED_F32 and _unpacked(s, node):
+        return
     if name in _COMMUTATIVE and not args[-1].vector:
         half = len(args) // 2
         args = args[half:] + args[:half]
@@ -140,6 +142,27 @@ def _three_way(s: Selector, node: Node) -> bool:
                 vector_instruction(s, s.isa.get(name.replace("_f", "3_f")), [s.reg(node)], args)
                 return True
     return False
+
+
+def _unpacked(s: Selector, node: Node) -> bool:
+    """Plain instructions, where half of a packed one is unused or its operands would have to be moved."""
+    args = node.args
+    if node.reg is not None and node.parts[1].reg is not None:
+        if not any(_lie_apart(args[at], args[at + 1]) for at in range(0, len(args), 2)):
+            return False
+    plain = s.isa.find("v_" + node.opcode.name[5:])
+    if plain is None:
+        return False
+    for half, result in enumerate(node.parts):
+        if result.reg is not None:
+            vector_instruction(s, plain, [result.reg], args[half::2]).clamp = node.flags & n.CLAMP != 0
+    return True
+
+
+def _lie_apart(low: Node, high: Node) -> bool:
+    if low is high or n.are_neighbours(low, high) or n.are_neighbours(high, low):
+        return False
+    return low.vector and high.vector and n.is_in_tuple(low) and n.is_in_tuple(high)
 
 
 def _is_clamped(inner: Node, top: Node) -> bool:
