@@ -28,7 +28,9 @@ def _items(state: State, inst: Instruction, slot: int, value: Lanes, name: str) 
     dwords = regroup(Lanes(value.bits), bits, 32, type.bits // 32).bits
     if name == "xf32":  # only ten bits of the mantissa take part
         name, dwords = "f32", dwords & 0xFFFFE000
-    numbers = find_format(name or (f"f{bits}" if type.element in _IEEE else "bf16"), state.target)
+    if not name:  # a last part that looks like a type is no part of an intrinsic's name
+        name = f"f{bits}" if type.element in _IEEE else "i8" if inst.type.element is types.I32 else "bf16"
+    numbers = find_format(name, state.target)
     return numbers.decode(dwords).astype(np.float64).reshape(state.size // state.wave, state.wave, -1)
 
 
