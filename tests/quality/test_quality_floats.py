@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from folding import FLUSHING, TARGETS, assert_same_floats, compute, count, reals
+from folding import FLUSHING, TARGETS, assert_same_floats, compute, count, reals, words
 
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, -1e-40, 1.0]
 ARITHMETIC = ("v_add_f", "v_sub_f", "v_subrev_f", "v_mul_f")
@@ -91,3 +91,25 @@ def test_powers_of_two_reach_the_denormals_without_a_compare(target):
     np.testing.assert_allclose(result, np.exp2(a.astype(np.float64)).astype(np.float32), rtol=1.2e-7, atol=1.5e-45)
     assert result[10] == 2.0**-149
     assert count(opcodes, "v_cmp") == 0
+
+
+@pytest.mark.parametrize(("factor", "scalings"), [(2.0**-40, 1), (2.0**1000, 1), (-8.0, 0), (24.0, 0), (2.0, 0)])
+def test_a_double_is_multiplied_by_a_power_of_two_through_its_exponent(factor, scalings):
+    a = reals(12, dtype=np.float64, first=[*SPECIAL, 1e-300, 5e-324, 1e300])
+    result, opcodes = compute("gfx942", "double", f"%r = fmul double %a, 0x{np.float64(factor).view(np.uint64):X}", a)
+    assert_same_floats(result, a * factor)
+    assert opcodes["v_ldexp_f64"] == scalings
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    ("cast", "dtype"),
+    [("sitofp i8", np.int8), ("uitofp i8", np.uint8), ("sitofp i16", np.int16), ("uitofp i16", np.uint16)],
+)
+def test_narrow_integers_become_halves_in_one_step(target, cast, dtype):
+    a = words(13)
+    body = f"""%s = lshr i32 %a, 8\n%t = add i32 %s, %a\n%x = trunc i32 %t to {cast.split()[1]}\n%y = {cast} %x to half
+        %z = bitcast half %y to i16\n%r = zext i16 %z to i32"""
+    result, opcodes = compute(target, "i32", body, a)
+    np.testing.assert_array_equal(result, ((a >> 8) + a).astype(dtype).astype(np.float16).view(np.uint16))
+    assert count(opcodes, "v_cvt") == 1

@@ -94,6 +94,9 @@ def from_integer(g: Pairs, f: Format, a: list[Node], width: int, is_signed: bool
                 low = g.select(small, low, sticky)
             value = floats.fma(g, F64, value, number(g, F64, 2.0**32), g.native("v_cvt_f64_u32", [low]).words())
         return convert(g, F64, f, value)
+    if f is F16 and len(a) == 1 and floats.is_native(g, f):
+        if a[0].zeros >> 16 == 0xFFFF or (is_signed and a[0].signs > 16):
+            return [g.native("v_cvt_f16_u16" if kind == "u32" else "v_cvt_f16_i16", a)]
     if len(a) == 1:
         word = g.native("v_cvt_f32_ubyte0" if a[0].zeros >> 8 == 0xFFFFFF else "v_cvt_f32_" + kind, a)
     else:

@@ -54,6 +54,8 @@ def select_native(s: Selector, node: Node) -> None:
             return
     if op.dst_type == i.PACKED_F32 and _unpacked(s, node):
         return
+    if name == "v_mul_f64" and s.target.generation < 10 and _scaled_double(s, node):
+        return
     if name in _COMMUTATIVE and not args[-1].vector:
         half = len(args) // 2
         args = args[half:] + args[:half]
@@ -142,6 +144,16 @@ def _three_way(s: Selector, node: Node) -> bool:
                 vector_instruction(s, s.isa.get(name.replace("_f", "3_f")), [s.reg(node)], args)
                 return True
     return False
+
+
+def _scaled_double(s: Selector, node: Node) -> bool:
+    """A power of two as an exponent, where as a factor it would need a pair of registers."""
+    args = node.args[2:] + node.args[:2] if node.args[1].op == CONST else node.args
+    field = args[3].value >> 20
+    if not args[2].is_const(0) or not args[3].is_const(field << 20) or not 0 < field < 2047 or 1022 <= field <= 1025:
+        return False
+    vector_instruction(s, s.isa.get("v_ldexp_f64"), s.results(node), args[:2] + [s.g.const(field - 1023 & n.WORD)])
+    return True
 
 
 def _unpacked(s: Selector, node: Node) -> bool:

@@ -134,6 +134,8 @@ def _select_sub_word(inst: Inst, slot: int, selector: int, is_signed: bool) -> N
 
 def _half_source(s: Selector, inst: Inst, slot: int, node: Node, signs: bool, sub_words: bool) -> Node:
     node = low_bits(node, 0xFFFF)
+    if sub_words and not signs and node.uses == 1 and node.vector and (node.op == n.AND or node.op == n.FIELD_S):
+        return _sub_word_source(s, inst, slot, node)
     if signs:
         node = low_bits(strip_signs(inst, slot, node, 0x8000, True), 0xFFFF)
     if shift_of(node, 0xFFFF) == 16:
