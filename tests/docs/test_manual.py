@@ -45,7 +45,7 @@ def run_session(session):
 
 
 @pytest.mark.usefixtures("clone")
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/llc.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/explain.md", "docs/llc.md"])
 def test_commands(page):
     run_session("".join(block for block in blocks(page, "console") if "ld.lld" not in block))
 
@@ -57,7 +57,7 @@ def test_commands_that_need_llvm():
 
 
 @pytest.mark.usefixtures("clone")
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/explain.md"])
 def test_python(page):
     Path("script.py").write_text("\n".join(blocks(page, "python")))
     subprocess.run([sys.executable, "script.py"], check=True)
@@ -90,7 +90,8 @@ def test_help_has_an_example(name, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+    prose = re.sub(r"(?s)(`+).*?\1", "", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
