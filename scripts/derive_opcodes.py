@@ -54,8 +54,12 @@ def disassemble(processor: str, encodings: list[list[int]], *flags: str) -> list
 
 def assemble(processor: str, lines: set[str]) -> dict[str, tuple[str, int, int]]:
     """The printed mnemonic and first two words of each line that is accepted."""
+    halves = {line for line in lines if rules.ONLY_HALVES.match(line)}
+    if halves and halves != lines:
+        return assemble(processor, halves) | assemble(processor, lines - halves)
     ordered = sorted(lines)
-    done = llvm_mc(processor, "\n".join(ordered) + "\n", "-show-encoding", WAVE64)
+    flags = ["-mattr=+real-true16"] if halves and generation_of(processor) >= 11 else []
+    done = llvm_mc(processor, "\n".join(ordered) + "\n", "-show-encoding", WAVE64, *flags)
     refused = {int(line) for line in re.findall(r"^<stdin>:(\d+):\d+: error", done.stderr, re.MULTILINE)}
     accepted = [line for number, line in enumerate(ordered, 1) if number not in refused]
     printed = re.findall(r"^\t(\w+)(.*); encoding: \[(.*)\]", done.stdout, re.MULTILINE)
@@ -238,6 +242,10 @@ def alu_line(row: Row, suffix: str, true16: bool, banks: dict[int, str], negated
     return f"{row.mnemonic}{suffix} {', '.join(texts)}"
 
 
+def names_halves(processor: str, row: Row) -> bool:
+    return generation_of(processor) == 11 or bool(rules.ONLY_HALVES.match(row.mnemonic))
+
+
 def probes(row: Row, true16: bool) -> Iterator[tuple[tuple[str, int | str], str]]:
     """Lines that llvm-mc accepts if the opcode has some trait, or if some slot takes some kind of operand."""
     suffix = row.suffix
@@ -275,7 +283,6 @@ def find_rows(processor: str, samples: dict[str, str]) -> list[Row]:
     """The opcodes with their numbers and operands."""
     generation = generation_of(processor)
     by_format = layouts(generation)
-    true16 = generation == 11
     spellings: list[tuple[Row, str, list[str]]] = []
     for mnemonic, text in samples.items():
         size = Operand.parse(split_operands(text)[0]).size if text else 0
@@ -285,7 +292,7 @@ def find_rows(processor: str, samples: dict[str, str]) -> list[Row]:
         lines = [f"{mnemonic} {text}".replace("s0", register) for register in ("s0", "null", "m0")]
         if mnemonic.startswith("v_"):
             place_alu_operands(row, split_operands(text))
-            lines = [alu_line(row, suffix, true16, {}) for suffix in ("_e32", "_e64")]
+            lines = [alu_line(row, suffix, names_halves(processor, row), {}) for suffix in ("_e32", "_e64")]
         spellings.append((row, text, lines))
     accepted = assemble(processor, {line for *_, lines in spellings for line in lines})
     rows = []
@@ -317,13 +324,18 @@ def find_rows(processor: str, samples: dict[str, str]) -> list[Row]:
 
 
 def probe_rows(processor: str, rows: list[Row]) -> None:
-    true16 = generation_of(processor) == 11
     alu = [row for row in rows if row.format < isa.SMEM or row.format in VECTOR_ALU]
-    asked = [(row, [] if any("immediate" in each for each in row.traits) else list(probes(row, true16))) for row in alu]
+    asked = [
+        (
+            row,
+            [] if any("immediate" in each for each in row.traits) else list(probes(row, names_halves(processor, row))),
+        )
+        for row in alu
+    ]
     accepted = assemble(processor, {line for _, questions in asked for _, line in questions})
     for row, questions in asked:
         halves = sum(8 if slot == DST else 1 << slot - SRC0 for slot, operand in row.operands.items() if operand.half)
-        masks = {"neg": 0, "op_sel": halves if true16 else 0, "halves": halves}
+        masks = {"neg": 0, "op_sel": halves if names_halves(processor, row) else 0, "halves": halves}
         row.kinds = dict.fromkeys(row.operands, "")
         for (question, subject), line in questions:
             if line not in accepted:

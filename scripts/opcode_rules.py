@@ -7,6 +7,9 @@ VECTOR_MEMORY = r"^((?:buffer|flat|global|scratch)_(?:load|store))"
 WIDTHS = {"u8": "ubyte", "i8": "sbyte", "u16": "ushort", "i16": "sshort", "b8": "byte", "b16": "short", "b32": "dword"}
 WIDTHS |= {f"b{32 * count}": f"dwordx{count}" for count in (2, 3, 4, 8, 16)}
 
+# On gfx12 llvm-mc takes these only when it is told to name register halves. Later releases of LLVM emit them.
+ONLY_HALVES = re.compile("v_(mov|swap)_b16")
+
 # Not compute instructions, or too rare to carry.
 LEFT_OUT = re.compile(
     r"v_interp|ds_.*_src2_|ds_bvh|ds_.*gs_reg|s_atc_probe|s_(buffer_)?atomic|buffer_store_lds|.*_fork$"

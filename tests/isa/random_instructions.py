@@ -26,6 +26,11 @@ def isa_of(name, wave=None):
     return instruction_set(find_target(name, wave))
 
 
+def plain_names(isa):
+    """Without the two that llvm-mc takes on gfx12 only if it is told to name register halves."""
+    return [name for name in isa.names() if isa.generation != 12 or name not in ("v_mov_b16", "v_swap_b16")]
+
+
 def encoded(isa, inst):
     out = BytesWriter()
     encode(isa, inst, out)

@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from random_instructions import TARGETS, encoded, isa_of, llvm_mc, random_instruction
+from random_instructions import TARGETS, encoded, isa_of, llvm_mc, plain_names, random_instruction
 
 from wavec.isa.assembler import parse_instruction
 from wavec.isa.decoder import decode
@@ -40,7 +40,7 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, ptr ad
 @pytest.mark.parametrize(("name", "wave"), TARGETS)
 def test_a_random_instruction_of_every_opcode_agrees_with_llvm_mc(llvm, name, wave):
     isa, rng = isa_of(name, wave), random.Random(name)
-    made = [random_instruction(rng, isa, isa.get(each)) for each in isa.names()]
+    made = [random_instruction(rng, isa, isa.get(each)) for each in plain_names(isa)]
     lines = [instruction_text(isa, inst) for inst, _ in made]
     for (inst, code), line, (message, theirs) in zip(made, lines, llvm_mc(isa, lines)):
         assert code == theirs, f"{line}: {message}"
@@ -81,7 +81,7 @@ def test_a_common_name_that_llvm_knows_as_an_alias_is_the_same_opcode(llvm, name
 @pytest.mark.parametrize("name", ["gfx700", "gfx942", "gfx1100", "gfx1201"])
 def test_the_form_is_chosen_as_llvm_mc_chooses_it(llvm, name):
     isa, rng = isa_of(name), random.Random(2)
-    flexible = [op for op in map(isa.get, isa.names()) if op.flags & HAS_LONG and op.flags & SHOWS_E32]
+    flexible = [op for op in map(isa.get, plain_names(isa)) if op.flags & HAS_LONG and op.flags & SHOWS_E32]
     made = [random_instruction(rng, isa, op)[0] for op in flexible]
     # llvm-mc folds a modifier into a constant, where wavec keeps the modifier.
     plain = [inst for inst in made if inst.form <= 1 and not inst.neg | inst.abs | inst.op_sel and not inst.pair]

@@ -186,3 +186,9 @@ def test_random_bytes_decode_and_print_or_give_an_error(target):
         assert size <= len(code)
         printed += inst.op.mnemonic[2:] in instruction_text(isa, inst)
     assert printed > 1000
+
+
+def test_gfx12_code_from_later_llvm_releases_moves_halves():
+    isa = isa_of("gfx1201")
+    inst, _ = decode(isa, (0x7E083980).to_bytes(4, "little"), 0)
+    assert instruction_text(isa, inst) == "v_mov_b16_e32 v4.l, v0.h"

@@ -165,7 +165,7 @@ def _half(isa: InstructionSet, inst: Instruction, bit: int, code: int) -> str:
         return ""
     # llvm-mc names halves on gfx11 only, but other compilers' gfx12 code can use them too.
     listed = inst.op.op_sel_mask if inst.form & LONG or inst.op.format == VOP3 else 0
-    if isa.generation == 11 or inst.op_sel & ~listed:
+    if isa.generation == 11 or inst.op_sel & ~listed or inst.op.name in ("v_mov_b16", "v_swap_b16"):
         return ".h" if inst.op_sel & bit else ".l"
     return ""
 
