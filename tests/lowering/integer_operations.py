@@ -107,7 +107,8 @@ def _range_intrinsics(type, prefix, read, least, greatest):
         ),
     ]
     for name, function in _ARITHMETIC.items():
-        text = f"%both = call {{$A, $Q}} @llvm.{prefix}{name}.with.overflow($A %a, $A %b)\n%r = extractvalue {{$A, $Q}} %both, "
+        text = f"%both = call {{$A, $Q}} @llvm.{prefix}{name}.with.overflow($A %a, $A %b)\n"
+        text += "%r = extractvalue {$A, $Q} %both, "
         found += [Operation(text + "0", type, pair, function), Operation(text + "1", I1, pair, overflows(function))]
     return found
 
@@ -120,6 +121,34 @@ def resizes(type, other):
     if other.bits <= type.bits:
         return [cast("trunc", type, other, int)] * (other.bits < type.bits)
     return [cast("zext", type, other, int), cast("sext", type, other, type.signed)]
+
+
+def address(type, rng):
+    """An address whose index has a constant part, which may be split off only as far as its flags allow."""
+    space, pointer = rng.choice([(1, Int(64)), (3, Int(32))])
+    number, size = rng.choice([1, 5, 64, -3, type.sample(rng)]) % (1 << type.bits), rng.choice([1, 4, 12])
+    name, function = rng.choice([*_ARITHMETIC.items(), ("or", python.or_), ("shl", python.lshift), ("add", python.add)])
+    number %= type.bits if name == "shl" else 1 << type.bits
+    prefix, read, least, greatest = rng.choice(_readings(type))
+    flag = rng.choice(["", "disjoint" if name == "or" else f"n{prefix}w"])
+    extension = rng.choice(["sext", "zext", "zext nneg", "bitcast"]) if type.bits < 64 else "bitcast"
+    index_type = type if extension == "bitcast" else Int(rng.choice([64, type.bits + 1, max(32, type.bits + 1)]))
+
+    def reference(a, b):
+        exact = function(read(b), number if name == "shl" else read(number))
+        index = exact % (1 << type.bits)
+        if (flag and (b & number if name == "or" else not least <= exact <= greatest)) or (
+            "nneg" in extension and type.signed(index) < 0
+        ):
+            return None
+        return a + size * (index if extension[0] == "z" else type.signed(index))
+
+    text = f"""%p = inttoptr $A %a to ptr addrspace({space})
+%i = {name} {flag} $B %b, {number}
+%j = {extension} $B %i to {index_type}
+%q = getelementptr [{size} x i8], ptr addrspace({space}) %p, {index_type} %j
+%r = ptrtoint ptr addrspace({space}) %q to $A"""
+    return Operation(text, pointer, (pointer, type), reference)
 
 
 def integer_operations(type):

@@ -29,8 +29,6 @@ OTHER_MACHINES = [
     ("gfx950", 64),
 ]
 MACHINES = MAIN_MACHINES + OTHER_MACHINES
-# For each operand: v differs between lanes, s is the same in all, c is a constant.
-MODES = ["vvv", "sss", "svs", "vsv", "vcc", "scs", "cvc", "ccc"]
 
 
 def machine_name(machine):
@@ -41,13 +39,17 @@ def on(machines):
     return pytest.mark.parametrize("machine", machines, ids=machine_name)
 
 
-def spread(subjects, modes=MODES):
-    """Each subject in each mode, on machines taken in turn. Every other one is a main machine."""
+def spread(subjects, modes, each=None):
+    """Each subject in `each` of the modes, or all, on machines taken in turn. Every other one is a main machine.
+
+    A mode has a letter for each operand: v differs between lanes, s is the same in all, c is a constant.
+    """
+    turns = itertools.cycle(modes)
     main, other = itertools.cycle(MAIN_MACHINES), itertools.cycle(OTHER_MACHINES)
     rows = [
-        (subject, mode, next(other if (row + column) % 2 else main))
+        (subject, next(turns), next(other if (row + column) % 2 else main))
         for row, subject in enumerate(subjects)
-        for column, mode in enumerate(modes)
+        for column in range(each or len(modes))
     ]
     ids = [f"{subject}-{mode}-{machine_name(machine)}" for subject, mode, machine in rows]
     return pytest.mark.parametrize(("subject", "mode", "machine"), rows, ids=ids)
@@ -269,11 +271,12 @@ class Kernel:
             slot = len(self.inputs)
             samples = [type.sample(self.rng) for _ in range(self.count)]
             width = (type.bits + 31) // 32 * 32
+            narrow = "trunc" if width > type.bits else "bitcast"
             self.inputs.append([each | self.rng.getrandbits(width - type.bits) << type.bits for each in samples])
             self.lines += [
                 f"%in{slot}.at = getelementptr i8, ptr addrspace(1) %{kind}.row, i32 {slot * self.count * SLOT}",
                 f"%in{slot}.wide = load i{width}, ptr addrspace(1) %in{slot}.at, align 16",
-                f"%in{slot}.bits = {'trunc' if width > type.bits else 'bitcast'} i{width} %in{slot}.wide to i{type.bits}",
+                f"%in{slot}.bits = {narrow} i{width} %in{slot}.wide to i{type.bits}",
                 f"%in{slot} = bitcast i{type.bits} %in{slot}.bits to {type}",
             ]
             self.loaded[type, kind, key] = f"%in{slot}", samples

@@ -105,7 +105,8 @@ ret [40 x i32] %b
         3 * T ^ 9,
     ),
     "byval": (
-        """define i32 @f(ptr addrspace(5) byval(i8) %byte, ptr addrspace(5) byval([3 x i32]) align 8 %own, i32 %k) noinline {
+        """define i32 @f(ptr addrspace(5) byval(i8) %byte,
+ptr addrspace(5) byval([3 x i32]) align 8 %own, i32 %k) noinline {
 %at = getelementptr i32, ptr addrspace(5) %own, i32 %k
 %x = load i32, ptr addrspace(5) %at
 store volatile i32 0, ptr addrspace(5) %own

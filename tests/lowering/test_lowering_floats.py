@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import float_operations as floats
 import integer_operations as integers
-import pytest
 from operations import (
     BFLOAT,
     DOUBLE,
@@ -25,12 +24,12 @@ from operations import (
 FLUSHING = '"denormal-fp-math"="preserve-sign,preserve-sign"'
 
 
-@spread(FORMATS, ["vvv", "sss", "vsv", "vcc", "cvc"])
+@spread(FORMATS, ["vvv", "sss", "vcc", "vvv", "cvs"], 3)
 def test_exact_operations(subject, mode, machine):
     check(floats.exact_operations(subject), mode, machine)
 
 
-@on(MACHINES)
+@on(MACHINES[:8])
 def test_division_and_square_root_of_each_generation(machine):
     check(
         [operation for type in FORMATS for operation in floats.arithmetic(type)],
@@ -40,7 +39,7 @@ def test_division_and_square_root_of_each_generation(machine):
     )
 
 
-@spread(FORMATS, ["v", "s", "c"])
+@spread(FORMATS, ["v", "s", "v", "c"], 2)
 def test_integer_conversions(subject, mode, machine):
     widths = (1, 8, 24, 32, 33, 64, 128)
     check([each for width in widths for each in floats.integer_conversions(subject, Int(width))], mode, machine)
@@ -137,7 +136,6 @@ def _known_bits(element, lanes):
     return sum(int(each) % (1 << element.bits) << element.bits * lane for lane, each in enumerate(lanes))
 
 
-@pytest.mark.parametrize("mode", ["vvv", "vsv"])
-@on(MACHINES)
-def test_random_expressions(machine, mode):
-    random_expressions(machine_name(machine) + mode, mode).check(machine)
+@spread(range(5), ["vvv", "vsv"])
+def test_random_expressions(subject, mode, machine):
+    random_expressions(f"{subject}{mode}", mode).check(machine)

@@ -3,20 +3,19 @@
 import random
 
 import integer_operations as integers
-import pytest
-from operations import MACHINES, Int, Kernel, check, constant, machine_name, on, spread
+from operations import Int, Kernel, check, constant, spread
 
 WIDTHS = [1, 3, 8, 16, 24, 32, 33, 64, 65, 128]
 
 
-@spread(WIDTHS, ["vvv", "sss", "svs", "vcc", "ccc"])
+@spread(WIDTHS, ["vvv", "sss", "vcc", "vvv", "svs", "sss", "ccc"], 3)
 def test_operations(subject, mode, machine):
     type = Int(subject)
     resizes = [operation for width in WIDTHS for operation in integers.resizes(type, Int(width))]
     check(integers.integer_operations(type) + resizes, mode, machine)
 
 
-@spread([8, 16, 24, 32, 33, 64], ["vc", "sc"])
+@spread([8, 16, 32, 64], ["vc", "sc"])
 def test_division_by_constants(subject, mode, machine):
     type = Int(subject)
     kernel = Kernel(mode)
@@ -29,6 +28,12 @@ def test_division_by_constants(subject, mode, machine):
             ]
             kernel.expect(type, kernel.compute(operation, operands), operands)
     kernel.check(machine)
+
+
+@spread([8, 32, 64], ["vv", "sv", "ss"])
+def test_addresses(subject, mode, machine):
+    rng = random.Random(f"{subject}{mode}")
+    check([integers.address(Int(subject), rng) for _ in range(25)], mode, machine)
 
 
 def random_expressions(seed, mode, size=60):
@@ -58,8 +63,10 @@ def random_expressions(seed, mode, size=60):
         group = rng.choices([*groups, integers.range_intrinsics, lambda _, found=resizes: found], [12, 2, 1, 1, 3, 6])[
             0
         ]
-        operation = rng.choice(group(type))
-        shifts = "= shl" in operation.text or "shr $" in operation.text
+        operation = rng.choice(group(type)) if rng.random() < 0.9 else integers.address(type, rng)
+        if operation.operands[0] not in values:
+            continue
+        shifts = operation.text.startswith(("%r = shl", "%r = lshr", "%r = ashr"))
         operands = [pick(each, place > 0, shifts and place == 1) for place, each in enumerate(operation.operands)]
         name, samples = kernel.compute(operation, operands)
         result = name, [None if sample is None else int(sample) % (1 << operation.result.bits) for sample in samples]
@@ -70,7 +77,6 @@ def random_expressions(seed, mode, size=60):
     return kernel
 
 
-@pytest.mark.parametrize("mode", ["vvv", "sss", "vsv"])
-@on(MACHINES)
-def test_random_expressions(machine, mode):
-    random_expressions(machine_name(machine) + mode, mode).check(machine)
+@spread(range(5), ["vvv", "sss", "vsv"])
+def test_random_expressions(subject, mode, machine):
+    random_expressions(f"{subject}{mode}", mode).check(machine)

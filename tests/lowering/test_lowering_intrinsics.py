@@ -72,6 +72,12 @@ def test_target_intrinsics(subject, mode, machine):
     check(operations, mode, machine)
 
 
+@pytest.mark.parametrize("mode", ["vvv", "scv"])
+def test_truth_tables(mode):
+    select = intrinsic("amdgcn.bitop3", I32, [I32] * 3, lambda a, b, c: a & b | ~a & c, more=", i32 u0xCA")
+    check([select], mode, ("gfx950", 64))
+
+
 @spread([HALF, FLOAT], ["vv", "sc"])
 def test_powers_and_sines(subject, mode, machine):
     def power(exponent):

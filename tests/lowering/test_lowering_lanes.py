@@ -74,7 +74,7 @@ def test_moves_between_lanes(machine):
 
 @on([("gfx1201", 32), ("gfx1201", 64)])
 def test_permlanes(machine):
-    body = """%a = call i32 @llvm.amdgcn.permlanex16(i32 0, i32 %x, i32 u0x76543210, i32 u0xFEDCBA98, i1 false, i1 false)
+    body = """%a = call i32 @llvm.amdgcn.permlanex16(i32 0, i32 %x, i32 u0x76543210, i32 u0xFEDCBA98, i1 0, i1 0)
 %b = call i32 @llvm.amdgcn.permlane16(i32 %y, i32 %a, i32 %s, i32 0, i1 true, i1 false)
 %c = call i32 @llvm.amdgcn.permlane16.var(i32 %x, i32 %b, i32 %y, i1 false, i1 false)
 %r = call i32 @llvm.amdgcn.permlane64(i32 %c)"""
@@ -109,7 +109,7 @@ def test_wave_reductions(machine, strategy):
 
 @on(MAIN_MACHINES)
 def test_float_wave_reductions(machine):
-    body = f"""%small = and i32 %x, 255
+    body = """%small = and i32 %x, 255
 %a = uitofp i32 %small to float
 %b = call float @llvm.amdgcn.wave.reduce.fsub(float %a, i32 0)
 %c = call float @llvm.amdgcn.wave.reduce.fmax(float %a, i32 1)
@@ -122,14 +122,14 @@ def test_float_wave_reductions(machine):
 
 @on([*MAIN_MACHINES[:2], ("gfx803", 64)])
 def test_append_and_consume_count_lanes(machine):
-    body = """%wave = lshr i32 %thread, {shift}
+    body = f"""%wave = lshr i32 %thread, {machine[1].bit_length() - 1}
 %counter = getelementptr i32, ptr addrspace(3) @counters, i32 %wave
 store volatile i32 1000, ptr addrspace(3) %counter
 %a = call i32 @llvm.amdgcn.ds.append(ptr addrspace(3) %counter, i1 false)
 %b = call i32 @llvm.amdgcn.ds.append(ptr addrspace(3) %counter, i1 false)
 %c = call i32 @llvm.amdgcn.ds.consume(ptr addrspace(3) %counter, i1 false)
 %d = load volatile i32, ptr addrspace(3) %counter
-%r = add i32 %c, %d""".format(shift=machine[1].bit_length() - 1)
+%r = add i32 %c, %d"""
     rest = "@counters = addrspace(3) global [4 x i32] poison"
     assert_results(machine, body, 2000 + 3 * each_wave(machine, len, X), True, rest=rest)
 

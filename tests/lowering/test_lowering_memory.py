@@ -1,10 +1,12 @@
 """Loads and stores of odd sizes and alignments in each address space, kernel arguments, and buffers."""
 
+import math
 import random
 
 import numpy as np
 import pytest
 from operations import MACHINES, MAIN_MACHINES, OTHER_MACHINES, machine_name, on, run, spread
+from programs import X, Y, Z, assert_results
 
 import wavec
 
@@ -42,12 +44,10 @@ def copy_lines(copies, name, source, destination):
         lines += [
             f"%{name}{index}.from = getelementptr i8, {source}, i32 {start}",
             f"%{name}{index}.to = getelementptr i8, {destination}, i32 {end}",
-            f"%{name}{index} = load {type}, {source.rsplit(' ', 1)[0]} %{name}{index}.from, align {(start | 16) & -(start | 16)}",
+            f"%{name}{index} = load {type}, {source[:16]} %{name}{index}.from, align {math.gcd(start, 16)}",
         ]
     for index, (type, _, _, end) in enumerate(copies):
-        lines.append(
-            f"store {type} %{name}{index}, {destination.rsplit(' ', 1)[0]} %{name}{index}.to, align {(end | 16) & -(end | 16)}"
-        )
+        lines.append(f"store {type} %{name}{index}, {destination[:16]} %{name}{index}.to, align {math.gcd(end, 16)}")
     return "\n".join(lines)
 
 
@@ -123,6 +123,20 @@ def test_uniform_loads(subject, mode, machine):
     np.testing.assert_array_equal(out, wanted)
 
 
+@on([("gfx600", 64), ("gfx1100", 32)])
+def test_a_uniform_address_may_be_aligned_only_as_a_whole(machine):
+    ir = """define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(4) %in, i64 %two) {
+  %odd = getelementptr i8, ptr addrspace(4) %in, i64 %two
+  %even = getelementptr i8, ptr addrspace(4) %odd, i64 6
+  %x = load i32, ptr addrspace(4) %even, align 4
+  store i32 %x, ptr addrspace(1) %out
+  ret void
+}"""
+    out = np.zeros(1, np.uint32)
+    run(ir, machine, [out, np.arange(4, dtype=np.uint32), np.int64(2)], block=1)
+    assert out[0] == 2
+
+
 @pytest.mark.parametrize("attribute", ["", "inreg"])
 @on([*MACHINES[:4], ("gfx90a", 64)])
 def test_kernel_arguments_of_odd_types(machine, attribute):
@@ -147,17 +161,17 @@ def test_kernel_arguments_of_odd_types(machine, attribute):
     ]
 
 
-def buffer_kernel(machine, body, records=1 << 20, stride=0):
+def buffer_kernel(machine, body, stride=0):
     """%a and %b are resources, and %mixed is %a in even lanes and %b in odd ones."""
     generation = int(machine[0][3:-2])
-    flags = 0x27FAC if generation < 10 else 0x31016FAC
+    shape = f"i16 {stride}, i64 {1 << 20}, i32 {0x27FAC if generation < 10 else 0x31016FAC}"
     return f"""
 define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %first, ptr addrspace(1) %second) {{
   %thread = call i32 @llvm.amdgcn.workitem.id.x()
   %to = getelementptr [32 x i8], ptr addrspace(1) %out, i32 %thread
   %offset = mul i32 %thread, 32
-  %a = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc(ptr addrspace(1) %first, i16 {stride}, i64 {records}, i32 {flags})
-  %b = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc(ptr addrspace(1) %second, i16 {stride}, i64 {records}, i32 {flags})
+  %a = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc(ptr addrspace(1) %first, {shape})
+  %b = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc(ptr addrspace(1) %second, {shape})
   %odd = trunc i32 %thread to i1
   %mixed = select i1 %odd, ptr addrspace(8) %b, ptr addrspace(8) %a
 {body}
@@ -193,11 +207,12 @@ call void @llvm.amdgcn.raw.ptr.buffer.store({subject} %x, ptr addrspace(8) %mixe
 
 @on(MACHINES[:6])
 def test_indexed_buffer_atomics(machine):
+    atomic = "@llvm.amdgcn.struct.ptr.buffer.atomic"
     out, first, _, before, _ = run_buffers(
         machine,
-        """%x = call i32 @llvm.amdgcn.struct.ptr.buffer.atomic.add(i32 %thread, ptr addrspace(8) %a, i32 %thread, i32 0, i32 0, i32 2)
-%y = call i32 @llvm.amdgcn.struct.ptr.buffer.atomic.swap(i32 %x, ptr addrspace(8) %a, i32 %thread, i32 4, i32 0, i32 1)
-%z = call i32 @llvm.amdgcn.struct.ptr.buffer.atomic.cmpswap(i32 7, i32 %x, ptr addrspace(8) %a, i32 %thread, i32 0, i32 4, i32 0)
+        f"""%x = call i32 {atomic}.add(i32 %thread, ptr addrspace(8) %a, i32 %thread, i32 0, i32 0, i32 2)
+%y = call i32 {atomic}.swap(i32 %x, ptr addrspace(8) %a, i32 %thread, i32 4, i32 0, i32 1)
+%z = call i32 {atomic}.cmpswap(i32 7, i32 %x, ptr addrspace(8) %a, i32 %thread, i32 0, i32 4, i32 0)
 store i32 %z, ptr addrspace(1) %to""",
         stride=32,
     )
@@ -210,13 +225,14 @@ store i32 %z, ptr addrspace(1) %to""",
 @pytest.mark.parametrize(("machine", "format"), [(("gfx803", 64), 126), (("gfx942", 64), 126), (("gfx1100", 32), 63)])
 def test_typed_buffers_convert(machine, format):
     """The format is four floats."""
+    typed = "@llvm.amdgcn.raw.ptr.tbuffer"
     numbers = np.arange(8 * THREADS, dtype=np.float32).reshape(THREADS, 8)
     out, _, second, _, _ = run_buffers(
         machine,
-        f"""%x = call <3 x half> @llvm.amdgcn.raw.ptr.tbuffer.load(ptr addrspace(8) %a, i32 %offset, i32 16, i32 {format}, i32 0)
+        f"""%x = call <3 x half> {typed}.load(ptr addrspace(8) %a, i32 %offset, i32 16, i32 {format}, i32 0)
 store <3 x half> %x, ptr addrspace(1) %to
 %y = shufflevector <3 x half> %x, <3 x half> poison, <4 x i32> <i32 2, i32 1, i32 0, i32 0>
-call void @llvm.amdgcn.raw.ptr.tbuffer.store(<4 x half> %y, ptr addrspace(8) %mixed, i32 %offset, i32 0, i32 {format}, i32 0)
+call void {typed}.store(<4 x half> %y, ptr addrspace(8) %mixed, i32 %offset, i32 0, i32 {format}, i32 0)
 %z = call float @llvm.amdgcn.raw.ptr.buffer.load.format(ptr addrspace(8) %a, i32 %offset, i32 28, i32 0)
 %next = getelementptr float, ptr addrspace(1) %to, i32 2
 store float %z, ptr addrspace(1) %next""",
@@ -225,6 +241,23 @@ store float %z, ptr addrspace(1) %next""",
     np.testing.assert_array_equal(out.view(np.float16)[:, :3], numbers[:, 4:7])
     np.testing.assert_array_equal(out.view(np.float32)[:, 2], numbers[:, 7])
     np.testing.assert_array_equal(second.view(np.float32)[1::2, :4], numbers[1::2, [6, 5, 4, 4]])
+
+
+@on(MAIN_MACHINES[:2])
+def test_masked_accesses_touch_only_their_elements(machine):
+    """Elements that are masked off lie outside every buffer."""
+    body = """%bits = trunc i32 %y to i4
+%mask = bitcast i4 %bits to <4 x i1>
+%steps = select <4 x i1> %mask, <4 x i32> <i32 3, i32 2, i32 1, i32 0>, <4 x i32> splat (i32 -99999)
+%each = getelementptr i8, ptr addrspace(1) %x.at, <4 x i32> %steps
+%a = call <4 x i8> @llvm.masked.gather.v4i8.v4p1(<4 x ptr addrspace(1)> %each, <4 x i1> %mask, <4 x i8> zeroinitializer)
+%b = call <4 x i8> @llvm.masked.load(ptr addrspace(1) align 4 %z.at, <4 x i1> <i1 1, i1 0, i1 0, i1 0>, <4 x i8> %a)
+%slot = alloca i32, addrspace(5)
+store i32 -1, ptr addrspace(5) %slot
+call void @llvm.masked.store(<4 x i8> %b, ptr addrspace(5) %slot, <4 x i1> %mask)
+%r = load i32, ptr addrspace(5) %slot"""
+    kept = sum((Y >> lane & 1) * np.uint32(255 << 8 * lane) for lane in range(4))
+    assert_results(machine, body, X.byteswap() & 0xFFFFFF00 | Z & 255 | ~kept)
 
 
 def test_the_region_address_space_is_refused():

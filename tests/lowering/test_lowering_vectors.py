@@ -12,7 +12,7 @@ SMALL = [Vector(I1, 5), Vector(Int(8), 4), Vector(Int(8), 7), Vector(Int(16), 2)
 FLOATS = [Vector(HALF, 2), Vector(HALF, 3), Vector(BFLOAT, 2), Vector(FLOAT, 3)]
 
 
-@spread([Vector(I1, 3), Vector(Int(8), 3), Vector(Int(16), 2), Vector(Int(16), 3)], ["vvv", "sss", "vcc"])
+@spread([Vector(I1, 3), Vector(Int(8), 3), Vector(Int(16), 2), Vector(Int(16), 3)], ["vvv", "sss", "vcc"], 2)
 def test_integer_elements(subject, mode, machine):
     element = subject.element
     operations = integers.operators(element) + integers.comparisons(element)[::3] + integers.range_intrinsics(element)
@@ -20,7 +20,7 @@ def test_integer_elements(subject, mode, machine):
     check([operation.over(subject.count) for operation in operations], mode, machine)
 
 
-@spread(FLOATS, ["vvv", "svs", "vcc"])
+@spread(FLOATS, ["vvv", "svs", "vcc"], 2)
 def test_float_elements(subject, mode, machine):
     groups = (floats.arithmetic, floats.sign_operations, floats.extremes, floats.format_conversions)
     check([each.over(subject.count) for group in groups for each in group(subject.element)], mode, machine)
@@ -72,7 +72,11 @@ def moves(type):
     ]
 
 
-@spread([*SMALL, Vector(HALF, 8), Vector(I32, 16), Vector(DOUBLE, 3), Vector(Int(33), 3)], ["vvv", "sss", "svs", "vsc"])
+@spread(
+    [*SMALL, Vector(HALF, 8), Vector(I32, 16), Vector(DOUBLE, 3), Vector(Int(33), 3)],
+    ["vvv", "sss", "svs", "vsc", "vvv"],
+    2,
+)
 def test_moves(subject, mode, machine):
     check(moves(subject), mode, machine)
 

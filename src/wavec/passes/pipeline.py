@@ -13,6 +13,7 @@ from wavec.passes.expand_atomics import expand_atomics
 from wavec.passes.float_remainder import expand_float_remainders
 from wavec.passes.hints import remove_hints
 from wavec.passes.inline import inline_calls
+from wavec.passes.masked_memory import expand_masked_memory
 from wavec.passes.memory_intrinsics import lower_memory_intrinsics
 from wavec.passes.normalise_cfg import normalise_cfg
 from wavec.passes.optimise import optimise
@@ -65,6 +66,9 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
         remove_hints(function)
     if needs & scan.HAS_MEMORY_INTRINSICS:  # likewise
         lower_memory_intrinsics(function, module)
+        needs |= scan.scan(function)
+    if needs & scan.HAS_MASKED_MEMORY:
+        expand_masked_memory(function, module)
         needs |= scan.scan(function)
     if needs & scan.HAS_WIDE_INTEGERS:
         expand_wide_integers(function, module)

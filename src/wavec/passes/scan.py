@@ -10,6 +10,7 @@ from wavec.ir.values import Function, Instruction
 from wavec.passes.buffer_pointers import FAT_POINTER
 from wavec.passes.float_remainder import is_remainder
 from wavec.passes.hints import HINTS
+from wavec.passes.masked_memory import MASKED_INTRINSICS
 from wavec.passes.memory_intrinsics import MEMORY_INTRINSICS
 from wavec.passes.stack import has_byval
 from wavec.passes.variadics import LIST_INTRINSICS
@@ -28,6 +29,7 @@ HAS_BUFFER_POINTERS: Final = 1 << 8
 HAS_REMAINDERS: Final = 1 << 9
 HAS_WAVE_REDUCTIONS: Final = 1 << 10
 HAS_VARIADICS: Final = 1 << 11
+HAS_MASKED_MEMORY: Final = 1 << 12
 
 
 def scan(function: Function) -> int:
@@ -73,6 +75,8 @@ def _scan_call(call: Instruction) -> int:
         return HAS_HINTS
     if name in MEMORY_INTRINSICS:
         return HAS_MEMORY_INTRINSICS
+    if name in MASKED_INTRINSICS:
+        return HAS_MASKED_MEMORY
     if name in LIST_INTRINSICS:
         return HAS_VARIADICS
     return HAS_WIDE_INTEGERS if is_too_wide(call) else HAS_REMAINDERS if is_remainder(call) else 0

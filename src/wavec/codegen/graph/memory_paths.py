@@ -86,6 +86,8 @@ def fit_offset(g: Pairs, node: MemoryNode) -> None:
             immediate = offset
         elif offset > 0:
             immediate = offset & ((1 << most.bit_length()) - 1)
+    if path == n.SCALAR_PATH:  # each part of its address loses its two low bits
+        immediate &= ~3
     node.immediate = immediate
     if offset != immediate:
         base = add_term(g, base, g.const_words(offset - immediate, count))

@@ -217,6 +217,9 @@ def _computation(g: Lowering, call: Instruction, name: str) -> list[Node]:
         a, b = g.get(call.operands[0]), g.get(call.operands[1])
         f = _scalar_format(call.operands[0].type)
         return floats.apply(g, f, "div_scale", (a if immediate(call.operands[2]) else b) + b + a)
+    if name == "bitop3" and (call.type is types.I32 or call.type is types.I16):
+        args = [g.word(operand) for operand in call.operands[:3]]
+        return [g.native("v_bitop3_b32", args, n.AS_GIVEN, immediate(call.operands[3]) & 255)]
     if name == "fdiv.fast":
         return elementary.divide(g, floats.F32, g.get(call.operands[0]), g.get(call.operands[1]), 0, 2.5)
     if name == "rsq.clamp":

@@ -141,6 +141,12 @@ class _FunctionLowering(Lowering):
             block.condition = condition
             block.divergent = self.uniformity.divergent[instruction.id]
 
+    def _frozen(self, word: Node) -> Node:
+        """A condition's phi is taken to hold 0 or 1, but holds anything if poison came in."""
+        if word.op == n.ICMP and word.value == ops.NE and word.args[0].op == n.PHI and word.args[1] is self.zero:
+            return self.test(n.ICMP, word.args.copy(), ops.UGT)
+        return self.zero if word.op == n.UNDEF else word
+
     def lower(self, instruction: Instruction) -> list[Node]:
         op = instruction.op
         if op <= ops.FREM:
@@ -175,7 +181,7 @@ class _FunctionLowering(Lowering):
         if op == ops.FNEG:
             return arithmetic.negate(self, instruction)
         if op == ops.FREEZE:
-            return [self.zero if word.op == n.UNDEF else word for word in self.get(instruction.operands[0])]
+            return [self._frozen(word) for word in self.get(instruction.operands[0])]
         if op == ops.ALLOCA:
             return memory.allocate(self, instruction)
         if op == ops.ATOMICRMW or op == ops.CMPXCHG:

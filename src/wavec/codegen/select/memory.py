@@ -126,7 +126,7 @@ def _scalar_base(address: list[Node]) -> int:
 def _scalar_address(s: Selector, inst: Inst, node: MemoryNode) -> None:
     address = node.args
     start = _scalar_base(address) if node.immediate == 0 or s.target.generation >= 9 else -1
-    if start < 0 or address[0].args[2 - start].op == n.CONST:
+    if start < 0 or address[0].args[2 - start].op == n.CONST or address[0].args[2 - start].zeros & 3 != 3:
         _set_operands(inst, s.regs(address), NO_REGS, NO_REGS, NO_REGS)
     else:
         args = address[0].args
