@@ -138,3 +138,15 @@ def test_a_word_is_divided_by_a_pair_as_a_word(operation):
     result, opcodes = compute("gfx1100", "i64", f"%x = lshr i64 %a, 32\n%r = {operation} i64 %x, %b", a, b)
     np.testing.assert_array_equal(result, (a >> 32) // b if operation == "udiv" else (a >> 32) % b)
     assert count(opcodes, "v_mul_hi") == 2
+
+
+@on_each_target
+@pytest.mark.parametrize("low_first", [False, True])
+def test_both_halves_of_a_product_come_from_one_instruction(target, low_first):
+    a, b = words(24), words(25)
+    low = "%l = mul i32 %b, %a\n"
+    high = "%x = zext i32 %a to i64\n%y = zext i32 %b to i64\n%w = mul i64 %x, %y\n%s = lshr i64 %w, 32\n"
+    body = (low + high if low_first else high + low) + "%h = trunc i64 %s to i32\n%r = xor i32 %h, %l"
+    result, opcodes = compute(target, "i32", body, a, b)
+    np.testing.assert_array_equal(result, (a.astype(np.uint64) * b >> 32).astype(np.uint32) ^ a * b)
+    assert count(opcodes, "v_mul_") == 0

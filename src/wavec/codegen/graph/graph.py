@@ -33,6 +33,7 @@ class Graph:
         self.hoists = context.options.opt_level > 0
         self.inputs: dict[int, Node] = {}
         self._wholes: list[Node] = []  # the nodes with several results
+        self.products: dict[int, Node] = {}  # of two vector words, by their ids: a MUL or a wide product
         self._constants: dict[int, Node] = {}
         self._hash_mask = (2 << size_hint.bit_length()) - 1
         self._table: list[Node | None] = [None] * (self._hash_mask + 1)
@@ -92,6 +93,7 @@ class Graph:
         """Reuse no node made so far, for a pass that adds nodes in the middle of finished blocks."""
         self._oldest_reusable = self.count
         self.hoists = False
+        self.products.clear()
 
     def pure(self, op: int, args: list[Node], value: int = 0, opcode: Opcode = NO_OPCODE, flags: int = 0) -> Node:
         """An operation with no effect. It is new if its id is `count - 1`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.graph import any_vector
 from wavec.codegen.graph.nodes import CONST, SIGN, WORD, Node, is_pair, is_sign_of, leading_zeros, trailing_zeros
-from wavec.codegen.graph.words import Words
+from wavec.codegen.graph.words import Words, product_key
 from wavec.ir import ops
 from wavec.ir.predicates import swapped_predicate
 
@@ -68,7 +68,14 @@ class Pairs(Words):
         fits = leading_zeros(a) + leading_zeros(b) >= 32
         if fits or not (a.vector or b.vector) or not self.isa.has("v_mad_u64_u32"):
             return [self.mul(a, b), self.mulhi(a, b, is_signed)]
-        wide = self.pure_pair(n.MUL_WIDE_S if is_signed else n.MUL_WIDE_U, [a, b])
+        op = n.MUL_WIDE_S if is_signed else n.MUL_WIDE_U
+        key = product_key(a, b)
+        product = self.products.get(key)
+        if product is not None and (product.op == n.MUL or product.op == op) and product.block is self.block:
+            product.op = op  # its low word stays what it was
+        else:
+            product = self.products[key] = self.pure(op, [a, b])
+        wide = self.split(product, 2)
         wide[0].zeros |= (1 << min(31, trailing_zeros(a) + trailing_zeros(b))) - 1
         if not is_signed:
             self.assume_below(wide[1], ((a.zeros ^ WORD) * (b.zeros ^ WORD) >> 32) + 1)

@@ -22,6 +22,10 @@ def _are_funnel_halves(a: Node, b: Node) -> bool:
     return a.args[1].op == CONST and b.args[1].is_const(32 - a.args[1].value)
 
 
+def product_key(a: Node, b: Node) -> int:
+    return max(a.id, b.id) << 28 | min(a.id, b.id)
+
+
 class Words(Graph):
     def _word(self, op: int, a: Node, b: Node, zeros: int, signs: int) -> Node:
         if zeros == WORD:
@@ -87,7 +91,13 @@ class Words(Graph):
         if a.zeros or b.zeros:
             largest = (a.zeros ^ WORD) * (b.zeros ^ WORD) if a.zeros & b.zeros & SIGN else 1 << 32
             zeros = _zeros_outside(trailing_zeros(a) + trailing_zeros(b), largest)
-        return self._word(n.MUL, a, b, zeros, a.signs + b.signs - 33)
+        if not (a.vector or b.vector):
+            return self._word(n.MUL, a, b, zeros, a.signs + b.signs - 33)
+        key = product_key(a, b)
+        product = self.products.get(key)
+        if product is None or not self.reaches(product, self.block):
+            product = self.products[key] = self._word(n.MUL, a, b, zeros, a.signs + b.signs - 33)
+        return product
 
     def mulhi(self, a: Node, b: Node, is_signed: bool) -> Node:
         if a.op == CONST:

@@ -256,7 +256,9 @@ def select_pair(s: Selector, node: Node) -> None:
     args = node.args
     if node.parts[1].reg is None and _low_word(s, node):
         return
-    if op == n.MUL_WIDE_U or op == n.MUL_WIDE_S:
+    if op >= n.MUL_WIDE_U and node.reg is None:
+        s.emit("v_mul_hi_u32" if op == n.MUL_WIDE_U else "v_mul_hi_i32", [s.reg(node.parts[1])], s.regs(args))
+    elif op >= n.MUL_WIDE_U:
         _multiply_add(s, op == n.MUL_WIDE_S, s.regs(args), [literal(0), literal(0)])
     elif op == n.SHL64 and args[2].op == CONST and _is_own_extension(args[1], args[0]):
         _shift_extended(s, node)
