@@ -40,6 +40,7 @@ def schedule(function: MachineFunction) -> None:
         counts.append(own)
         block.pressure = max(own)
         peak = max(peak, block.pressure)
+    function.show("reduce-pressure")
     margin = 3 * _FRAGMENTATION if function.has_matrices else _FRAGMENTATION
     scheduler = _Scheduler(function, vgprs_in_step(function, peak) - margin)
     for block in function.blocks:
