@@ -242,7 +242,7 @@ def across_lanes(w: Writer) -> Value:
 def matrix_product(w: Writer) -> Value:
     """Of integers, so that it is exact. Every lane must be active."""
     target, flags = w.style.target, [splat(I1, w.rng.getrandbits(1)) for _ in range(3)]
-    if target.has("mai-insts"):
+    if target.has("gfx90a-insts"):
         is_wide = target.has("gfx940-insts")
         factor, sums = Type("i64") if is_wide else I32, Type("i32", 4)
         name = "amdgcn.mfma.i32.16x16x32.i8" if is_wide else "amdgcn.mfma.i32.16x16x16i8"

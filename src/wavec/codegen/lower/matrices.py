@@ -128,7 +128,8 @@ def _wmma_or_dot(g: Lowering, name: str, operands: list[Value]) -> list[Node]:
     """Their `i1` operands say that the next operand is signed, or at the end, to clamp or to use the high halves."""
     is_dot = name in _DOTS
     signs = 0
-    mnemonic = _DOTS[name] if is_dot else "v_" + "_".join([part for part in name.split(".") if part[0] != "v"])
+    stem = name.partition(".v")[0]  # the overloaded types follow, the result's vector first
+    mnemonic = _DOTS[name] if is_dot else "v_" + stem.replace(".", "_")
     if is_dot and name[:4] == "sdot" and not g.isa.has(mnemonic):
         mnemonic, signs = mnemonic[:-1] + "u" + mnemonic[-1], 3
     op = g.isa.find(mnemonic)
