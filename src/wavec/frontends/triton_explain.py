@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -57,7 +58,7 @@ def _rebuilt(kernel: Any, change: dict[str, int]) -> Subject:
     options = {name: _frozen(value) for name, value in metadata._asdict().items() if name != "extern_libs"}
     options["extern_libs"] = dict(metadata.extern_libs)
     try:
-        with compiling_for(find_target(metadata.arch)):
+        with compiling_for(find_target(metadata.arch)), warnings.catch_warnings(action="ignore"):
             return _subject(triton.compile(kernel.src, metadata.target, options | change))
     except (TritonError, RuntimeError) as error:
         raise Error(f"Triton refuses it ({str(error).strip().splitlines()[-1]})") from error

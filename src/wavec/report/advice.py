@@ -30,8 +30,8 @@ def _holds_more_waves(before: Usage, after: Usage) -> bool:
     return after.occupancy > before.occupancy and after.spills <= before.spills
 
 
-def _is_shorter(before: Usage, after: Usage) -> bool:
-    return after.instructions < before.instructions
+def _swaps_less(before: Usage, after: Usage) -> bool:
+    return after.compare_and_swaps < before.compare_and_swaps
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,10 @@ def _try(subject: Subject, changes: dict[str, Change]) -> Build | str:
 def _outcome(build: Build | str, kernel: Kernel) -> tuple[Usage | None, str]:
     if isinstance(build, str):
         return None, build
-    return build.usage(kernel.name, [callee.name for callee in kernel.callees]), ""
+    try:
+        return build.usage(kernel.name, [callee.name for callee in kernel.callees]), ""
+    except Error as error:
+        return None, str(error)
 
 
 def advise(explainer: Explainer, kernels: list[Kernel]) -> None:
@@ -124,7 +127,7 @@ def _against_spills(explainer: Explainer, kernel: Kernel, budget: Budget) -> Ite
     lifted: dict[str, str | None] = {name: None for name in ("amdgpu-num-vgpr", "amdgpu-num-sgpr") if name in strings}
     steps = [f'remove "{name}"' for name in lifted]
     if lifted:
-        yield _change(steps, lifted)
+        yield _wider_budget(steps, lifted, kernel.usage)
     tried = _budget_with(budget, kernel.usage.lds, lifted)
     fitting = waves_for_vgprs(target, kernel.peaks[0].registers + _SLACK)
     if not kernel.usage.vgpr_spills:  # fewer waves have more SGPRs too
@@ -139,22 +142,30 @@ def _against_spills(explainer: Explainer, kernel: Kernel, budget: Budget) -> Ite
             attributes[_SIZE] = f"1,{size}"
             words.append(f'launch at most {size} work-items and set "{_SIZE}"="1,{size}" (__launch_bounds__({size}))')
         wider = _budget_with(budget, kernel.usage.lds, attributes)
-        if wider.vector_registers > tried.vector_registers or wider.sgprs > tried.sgprs:
+        best = kernel.advice[-1].usage if kernel.advice and not subject.variants else None
+        best = best or kernel.usage
+        wants_vgprs = best.spills > best.sgpr_spills and wider.vector_registers > tried.vector_registers
+        if wants_vgprs or (best.spills > best.vgpr_spills and wider.sgprs > tried.sgprs):
             tried = wider
-            yield _change(words, attributes)
+            yield _wider_budget(words, attributes, best)
     if target.wave == 64 and target.generation >= 10 and subject.wave == 64:
         text = "Compile with --wave 32, if the kernel does not depend on the wave size"
         yield Change(text, _spills_less, subject=partial(replace, subject, wave=32))
 
 
-def _change(steps: list[str], attributes: dict[str, str | None]) -> Change:
-    text = ", and ".join(steps)
-    return Change(text[0].upper() + text[1:], _spills_less, attributes)
+def _wider_budget(steps: list[str], attributes: dict[str, str | None], best: Usage) -> Change:
+    """It costs occupancy, so it must do better than the narrower ones that are already advised."""
+    return Change(_sentence(", and ".join(steps)), lambda _, after: _spills_less(best, after), attributes)
 
 
 def _request_text(subject: Subject, waves: int) -> str:
-    spelling = f"waves_per_eu={waves}" if subject.front_end else f"__attribute__((amdgpu_waves_per_eu({waves})))"
-    return f'set "{_WAVES}"="{waves}" ({spelling})'
+    if subject.front_end:
+        return f"launch with waves_per_eu={waves}"
+    return f'set "{_WAVES}"="{waves}" (in clang, amdgpu_waves_per_eu({waves}))'
+
+
+def _sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def _last_resort(subject: Subject, kernel: Kernel) -> str:
@@ -170,11 +181,10 @@ def _for_occupancy(subject: Subject, kernel: Kernel, budget: Budget) -> Iterator
     binding = {limit.resource: limit for limit in kernel.limits if limit.is_binding}
     if binding.keys() == {REQUEST}:
         yield Change(f'Remove "{_WAVES}"', _holds_more_waves, {_WAVES: None})
-    elif binding.keys() == {VGPRS} and (most := binding[VGPRS].next_step):
+    elif binding.keys() == {VGPRS} and not kernel.callees and (most := binding[VGPRS].next_step):
         waves = kernel.usage.occupancy + 1
-        if kernel.peaks[0].registers <= most + most // 8:  # far above that, it is sure to spill
-            text = _request_text(subject, waves)
-            yield Change("S" + text[1:], _holds_more_waves, {_WAVES: str(waves)})
+        if (kernel.least_vgprs or 0) <= most + most // 16:  # far above that, it is sure to spill
+            yield Change(_sentence(_request_text(subject, waves)), _holds_more_waves, {_WAVES: str(waves)})
 
 
 def _for_atomics(explainer: Explainer, kernel: Kernel) -> Iterator[Change]:
@@ -191,7 +201,7 @@ def _for_atomics(explainer: Explainer, kernel: Kernel) -> Iterator[Change]:
         conditions = {PROMISES[0]: "the memory is not fine-grained", PROMISES[1]: "denormals may be flushed"}
         text = f"If {' and '.join(conditions[kind] for kind in kinds)}, add !{' and !'.join(kinds)}"
         text += f" to the atomics at IR line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
-        yield Change(text, _is_shorter, promises=promises)
+        yield Change(text, _swaps_less, promises=promises)
 
 
 def sweep(explainer: Explainer, kernels: list[Kernel]) -> None:

@@ -32,6 +32,7 @@ class Usage:
     dynamic_lds: int
     occupancy: int
     instructions: int
+    compare_and_swaps: int
 
     @property
     def spills(self) -> int:
@@ -174,6 +175,7 @@ class Kernel:
     inputs: list[Input]
     loops: list[Loop]
     budget: Budget | None = None  # a code object tells nothing of this or the rest
+    least_vgprs: int | None = None  # that are live at once before the scheduler uses spare ones to hide latency
     peaks: list[Peak] = field(default_factory=list)
     spills: list[Spill] = field(default_factory=list)
     callees: list[Callee] = field(default_factory=list)

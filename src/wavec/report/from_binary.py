@@ -39,7 +39,7 @@ def _explain(function: Function, dynamic_lds: int) -> Explained:
         function.name,
         target.id,
         target.wave,
-        footprint.usage(len(steps), 0),
+        footprint.usage([step.facts.inst for step in steps], 0),
         hardware(target).max_waves,
         footprint.limits(),
         untraced_inputs(paid_inputs(target, descriptor, kinds)),

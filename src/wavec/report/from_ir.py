@@ -56,6 +56,7 @@ class Explainer:
             self.trace.needs.trace(self.machines[name].context.function, paid, self.places),
             [loop for function in functions for loop in self._loops(function)],
             self._budget(name, self._kernel_cause(name)),
+            max(self.trace.functions[function].least_vgprs for function in functions),
             self._peaks(functions),
             [spill for function in functions for spill in self.trace.functions[function].spills(function)],
             [self._callee(function) for function in functions[1:]],
@@ -133,6 +134,8 @@ class Explainer:
         variables = self.machines[kernel].context.lds_addresses
         if not self.subject.dynamic_lds and any(variable.value_type.size == 0 for variable in variables):
             yield "It uses dynamic LDS, whose size the IR does not state. Give it with --lds: it may lower occupancy."
+        if self.machines[kernel].has_calls:
+            yield "Calls raise its register counts: the calling convention keeps values across a call in v40 and above."
         if self.build.functions[kernel].totals.dynamic_stack:
             yield "Its stack has no known bound (recursion, an unknown callee or a dynamic alloca)."
         if self.build.functions[kernel].totals.calls_outside:

@@ -1,13 +1,14 @@
-"""What limits a kernel's waves, from its metadata and descriptor alone."""
+"""What limits a kernel's waves, from what any code object holds."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from wavec.errors import Error
+from wavec.isa.instruction import Instruction
 from wavec.objfile.descriptor import Descriptor
 from wavec.report.facts import Limit, Usage
 from wavec.target import budget
@@ -23,14 +24,6 @@ class Footprint:
     descriptor: Descriptor
     least_workgroup_size: int
     dynamic_lds: int
-
-    def __post_init__(self) -> None:
-        most = budget.hardware(self.target).lds
-        if self.lds > most:
-            raise Error(
-                f"{self.metadata['.name']} would have {self.lds} bytes of LDS, but a work-group on "
-                f"{self.target.name} has at most {most}; give less dynamic LDS"
-            )
 
     def count(self, key: str) -> int:
         found = self.metadata.get(key, 0)
@@ -64,7 +57,13 @@ class Footprint:
     def occupancy(self) -> int:
         return min(self.allocated_waves, self.waves_for_lds(self.lds))
 
-    def usage(self, instructions: int, callee_spills: int) -> Usage:
+    def usage(self, code: Sequence[Instruction], callee_spills: int) -> Usage:
+        most = budget.hardware(self.target).lds
+        if self.lds > most:
+            raise Error(
+                f"{self.metadata['.name']} would have {self.lds} bytes of LDS, but a work-group on "
+                f"{self.target.name} has at most {most}; give less dynamic LDS"
+            )
         return Usage(
             vgprs=self.count(".vgpr_count"),
             agprs=self.count(".agpr_count"),
@@ -76,7 +75,8 @@ class Footprint:
             callee_spills=callee_spills,
             dynamic_lds=self.dynamic_lds,
             occupancy=self.occupancy,
-            instructions=instructions,
+            instructions=len(code),
+            compare_and_swaps=sum("_cmpswap" in inst.op.name or "_cmpst" in inst.op.name for inst in code),
         )
 
     def limits(self) -> list[Limit]:
@@ -87,7 +87,8 @@ class Footprint:
         lds = self._limit(LDS, self.lds, self.waves_for_lds, budget.hardware(self.target).lds_granule)
         limits = [*registers, lds] if self.lds else [*registers]
         limits.append(Limit(WORKGROUP, self.workgroup_size, self.waves_for_lds(0), self._binds(self.waves_for_lds(0))))
-        if self.allocated_waves < min(limit.waves for limit in registers):
+        otherwise = min(self.waves_for_lds(self.descriptor.lds_size), *(limit.waves for limit in registers))
+        if self.allocated_waves < otherwise:
             limits.append(Limit(REQUEST, self.allocated_waves, self.allocated_waves, self._binds(self.allocated_waves)))
         return limits
 

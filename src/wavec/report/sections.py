@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wavec.report.facts import Group, Kernel, Limit, Peak, Place, Spill, Transfer, Trial, Usage
-from wavec.report.occupancy import LDS, REQUEST
+from wavec.report.occupancy import LDS, REQUEST, VGPRS
 from wavec.report.places import Sources, base_name, printable, symbol
 
 _FIGURES: dict[str, Callable[[Usage], int]] = {
@@ -65,9 +65,8 @@ def comparisons(kernels: Sequence[Kernel]) -> Iterator[Section]:
             yield Section(f"{printable(name)} by target", (), ["", *(k.target for k in builds)], rows)
 
 
-def verdicts(kernel: Kernel) -> list[Section]:
-    """What a reader wants first."""
-    return [_occupancy(kernel), *_budget(kernel), *_advice(kernel)]
+def limits(kernel: Kernel) -> list[Section]:
+    return [_occupancy(kernel), *_budget(kernel)]
 
 
 def details(kernel: Kernel, sources: Sources, each_spill: bool) -> list[Section]:
@@ -84,6 +83,9 @@ def _occupancy(kernel: Kernel) -> Section:
     binding = _binding_text(kernel)
     text = f"{kernel.usage.occupancy} of {kernel.most_waves} waves per SIMD"
     text += f", limited by {binding}." if binding else ": the most that the hardware holds."
+    least = kernel.least_vgprs
+    if VGPRS in binding and least is not None and least < kernel.peaks[0].registers:
+        text += f" Only {least} VGPRs need be live at once; the scheduler uses the rest of this step to hide latency."
     rows = [Row([limit.resource, limit.used, limit.waves, _next_step(limit)]) for limit in kernel.limits]
     return Section("Occupancy", [text], ["resource", "used", "allows waves", "for the next step"], rows * bool(binding))
 
@@ -103,21 +105,21 @@ def _budget(kernel: Kernel) -> Iterator[Section]:
         yield Section("Budget", [f"{budget.vgprs} VGPRs{agprs} and {budget.sgprs} SGPRs, set by {budget.cause}."])
 
 
-def _trial(before: Usage, trial: Trial) -> str:
+def _trial(before: Usage, trial: Trial) -> Row:
     after = trial.usage
     if after is None:
-        return f"{trial.change}: it does not compile, as {printable(trial.error)}."
+        return Row([trial.change, f"fails: {printable(trial.error)}"])
     order = ["spills", "occupancy", "VGPRs", "scratch bytes", "LDS bytes", "instructions"]
     changes = [(name, _FIGURES[name](before), _FIGURES[name](after)) for name in order]
+    changes.insert(0, ("compare-and-swaps", before.compare_and_swaps, after.compare_and_swaps))
     effect = ", ".join(f"{name} {old} -> {new}" for name, old, new in changes if old != new)
-    return f"{trial.change}: {effect or 'nothing changes'}."
+    return Row([trial.change, effect or "nothing changes"])
 
 
-def _advice(kernel: Kernel) -> Iterator[Section]:
-    if kernel.advice:
-        yield Section("Advice, tested by compiling", [_trial(kernel.usage, trial) for trial in kernel.advice])
-    if kernel.rejected:
-        yield Section("Tried, and not advised", [_trial(kernel.usage, trial) for trial in kernel.rejected])
+def advice(kernel: Kernel) -> Iterator[Section]:
+    for heading, trials in ("Advice, tested by compiling", kernel.advice), ("Tried, and not advised", kernel.rejected):
+        if trials:
+            yield Section(heading, (), ["change", "effect"], [_trial(kernel.usage, trial) for trial in trials])
     if kernel.notes:
         yield Section("Notes", kernel.notes)
 
@@ -204,13 +206,14 @@ def _callees(kernel: Kernel) -> Section:
 
 
 def _inputs(kernel: Kernel) -> Section:
-    rows = []
+    names: dict[tuple[str, str, Place], list[str]] = defaultdict(list)
     for need in kernel.inputs:
-        words = [need.reason or need.place.operation]
-        words += [f"at {_where(need.place)}"] * bool(need.place.ir_line)
+        words = [f"{_where(need.place)}: " * bool(need.place.ir_line) + (need.reason or need.place.operation)]
         words += [f"through {' -> '.join(map(symbol, need.calls))}"] * (len(need.calls) > 1)
-        rows.append(Row([need.name, need.cost, *[" ".join(words)] * bool(kernel.budget)], [need.place]))
-    return Section("Implicit inputs", (), ["input", "cost", *["needed by"] * bool(kernel.budget)], rows)
+        names[need.cost, ", ".join(words), need.place].append(need.name)
+    is_traced = kernel.budget is not None
+    rows = [Row([", ".join(each), cost, *[why] * is_traced], [place]) for (cost, why, place), each in names.items()]
+    return Section("Implicit inputs", (), ["inputs", "cost of each", *["needed by"] * is_traced], rows)
 
 
 def _atomics(kernel: Kernel) -> Section:
@@ -242,5 +245,5 @@ def _sweep(kernel: Kernel) -> Section:
         if row.usage:
             rows.append(Row([row.waves_per_eu, row.budget, *(_FIGURES[name](row.usage) for name in names)]))
         else:
-            errors.append(f"With {row.waves_per_eu} it does not compile, as {printable(row.error)}.")
+            errors.append(f"{row.waves_per_eu} fails: {printable(row.error)}.")
     return Section('Sweep of "amdgpu-waves-per-eu"', errors, ["waves", "budget", *names], rows)

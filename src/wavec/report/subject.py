@@ -57,9 +57,9 @@ class Build:
         }
 
     def usage(self, kernel: str, callees: Iterable[str]) -> Usage:
-        instructions = sum(len(block.insts) for block in self.functions[kernel].machine.blocks)
-        callee_spills = sum(spill_count(self.functions[name]) for name in callees if name in self.functions)
-        return self.footprints[kernel].usage(instructions, callee_spills)
+        called = [self.functions[name] for name in callees if name in self.functions]
+        code = [inst for f in (self.functions[kernel], *called) for block in f.machine.blocks for inst in block.insts]
+        return self.footprints[kernel].usage(code, sum(map(spill_count, called)))
 
 
 def spill_count(function: CompiledFunction) -> int:

@@ -24,7 +24,11 @@ def print_report(console: Console, kernels: Sequence[Kernel], sources: Sources, 
     for kernel in kernels:
         figures = "  ".join(f"{name} {value}" for name, value in sections.figures(kernel.usage).items())
         console.print(Text(sections.title(kernel), "bold reverse"), Text(figures), "", sep="\n")
-        for section in sections.verdicts(kernel) + sections.details(kernel, sources, everything):
+        for section in (
+            *sections.limits(kernel),
+            *sections.advice(kernel),
+            *sections.details(kernel, sources, everything),
+        ):
             _print_section(console, section, everything)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from wavec.codegen.context import Options
 from wavec.codegen.machine import SGPR, SPILL, VGPR, MachineFunction, Reg
 from wavec.ir.values import Module
+from wavec.isa.instruction import VGPR0
 from wavec.report.facts import Spill, Transfer
 from wavec.report.inputs import Needs
 from wavec.report.places import Places
@@ -22,11 +23,14 @@ class FunctionTrace:
         self._agpr_slots = 0
         # By bank, slot, the value's position, whether it is a store, the position where it happens, and loop depth.
         self._transfers = Counter[tuple[int, int, int, bool, int, int]]()
+        self.least_vgprs = 0
         self.pressures: dict[int, Pressure] = {}
 
     def observe(self, after: str, function: MachineFunction) -> None:
         if after == "select":
             note_origins(function, self._origins)
+        elif after == "reduce-pressure":
+            self.least_vgprs = max(block.pressure for block in function.blocks)
         elif after == "schedule":
             note_origins(function, self._origins)
             self.pressures = {bank: Pressure(function, bank, self._origins, self._places) for bank in BANK_NAMES}
@@ -41,15 +45,15 @@ class FunctionTrace:
         for block in function.blocks:
             for inst in block.insts:
                 if home := inst.spill:
-                    owner, position = home.owners[0], positions[inst]
-                    value = self._origins.get(owner, -1)
-                    self._transfers[owner.bank, home.slot, value, inst.op is SPILL, position, block.depth] += 1
+                    bank = VGPR if max(inst.dst, inst.src0) >= VGPR0 else SGPR
+                    value = self._origins.get(home.owners[0], -1) if home.owners else -1  # none to break a copy cycle
+                    self._transfers[bank, home.slot, value, inst.op is SPILL, positions[inst], block.depth] += 1
 
     def spills(self, function: str) -> list[Spill]:
         by_value: dict[tuple[int, int, str], Counter[tuple[bool, int, int]]] = defaultdict(Counter)
         for (bank, slot, value, is_store, position, depth), count in self._transfers.items():
             home = "VGPR lanes" if bank == SGPR else "AGPRs" if slot < self._agpr_slots else "scratch"
-            by_value[value, SGPR if bank == SGPR else VGPR, home][is_store, position, depth] += count
+            by_value[value, bank, home][is_store, position, depth] += count
         groups: dict[Hashable, int] = {}
         spills = []
         for (value, bank, home), transfers in sorted(by_value.items()):
