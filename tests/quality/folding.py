@@ -22,6 +22,7 @@ entry:
   ret void
 }}"""
     code = wavec.compile(ir, target=target, verify=True)
+    assert wavec.check(code.hsaco) == []
     wavec.emulate(code.hsaco, "k", grid=(1, 1, 1), block=(THREADS, 1, 1), args=args)
     return Counter(re.findall(r"(?m)^\t([a-z]\w+?)(?:_e32|_e64)?(?: |$)", code.asm))
 

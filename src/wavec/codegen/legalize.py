@@ -45,6 +45,11 @@ def legalize(function: MachineFunction) -> None:
     legalizer = _Legalizer(function)
     for block in function.blocks:
         legalizer.run(block)
+    for block in reversed(function.blocks):
+        for phi in block.phis:  # a phi takes its first source's register, so that must suit the phi's tuple
+            web, source = phi.reg.web, phi.sources[0]
+            if web is not None and source.bank == phi.reg.bank and source.web is None:
+                webs.join(web, source, phi.reg.offset)
     for inst in reversed(legalizer.merging):  # the half that is kept starts where the whole word is wanted
         result, kept = inst.defs[0], inst.uses[-1]
         if result.web is not None and kept.web is None and kept.uses == 1:
