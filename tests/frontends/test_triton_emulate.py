@@ -144,7 +144,9 @@ def test_the_kernel_sees_its_target_and_triton_is_left_as_it_was():
     ("launch", "message"),
     [
         (lambda x, y: emulate(scale.fn), "@triton.jit"),
-        (lambda x, y: emulate(scale, "gfx943"), "gfx942"),
+        (lambda x, y: emulate(scale, "gfx1030"), "Triton has no target 'gfx1030'"),
+        (lambda x, y: emulate(scale, None), "Triton has no target None"),
+        (lambda x, y: emulate(scale, "gfx1199"), "unknown processor"),
         (lambda x, y: emulate(scale)(x, y, 64, 2.0), "needs a grid"),
         (lambda x, y: emulate(scale)[(1,)](x, y, 64), "missing a required argument: 'factor'"),
         (lambda x, y: emulate(scale)[(1.5,)](x, y, 64, 2.0), "grid takes whole numbers"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from wavec.target.machine import Target
 from wavec.target.processors import find_target
 
 MAX_THREADS = 1024
+# Triton answers any other processor with a dump of its IR.
+TRITON_TARGETS = re.compile(r"gfx(906|908|90a|942|950|1[12]\d\d)(:.*)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,4 +144,9 @@ def emulate(kernel: Any, target: str = "gfx942", **settings: Any) -> EmulatedKer
     Pointers are NumPy arrays or CPU tensors, changed in place. `settings`, such as `max_steps` and `races`, are
     those of `wavec.emulate`.
     """
+    if not isinstance(target, str) or not TRITON_TARGETS.fullmatch(target):
+        raise LaunchError(
+            f"Triton has no target {target!r}; choose gfx906, gfx908, gfx90a, gfx942, gfx950, "
+            "or a gfx11 or gfx12 processor such as gfx1100 or gfx1201"
+        )
     return EmulatedKernel(kernel, find_target(target), settings)
