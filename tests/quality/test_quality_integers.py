@@ -103,9 +103,8 @@ def test_bytes_of_a_struct_argument_come_through_the_scalar_cache(target):
     assert count(opcodes, "global_load", "flat_load") == 0
 
 
-@on_each_target
 @pytest.mark.parametrize("stride", [THREADS, -THREADS])
-def test_rows_are_reached_from_the_address_before(target, stride):
+def test_rows_are_reached_from_the_address_before(stride):
     lines = ["%i0 = add i32 %tid, %start"]
     for row in range(6):
         lines += [
@@ -115,9 +114,9 @@ def test_rows_are_reached_from_the_address_before(target, stride):
         ]
     out = np.zeros((6, THREADS), np.int32)
     args = [out, np.int32(0 if stride > 0 else 5 * THREADS), np.int32(stride)]
-    opcodes = run_kernel(target, "ptr addrspace(1) %out, i32 %start, i32 %stride", "\n".join(lines), args)
+    opcodes = run_kernel("gfx942", "ptr addrspace(1) %out, i32 %start, i32 %stride", "\n".join(lines), args)
     assert (np.arange(6)[:: np.sign(stride)] == out.T).all()
-    assert count(opcodes, "v_ashrrev", "v_mad_i64", "v_mad_co_i64") <= 1
+    assert count(opcodes, "v_ashrrev") == 1
 
 
 @pytest.mark.parametrize("inner", ["and", "or", "xor"])

@@ -53,7 +53,7 @@ def _one_address(g: Lowering, gep: Instruction, lane: int) -> list[Node]:
         if isinstance(index, Constant) and index.op == ops.CONST_INT:
             constant += index.signed() * type.size
             continue
-        if count == 2 and index.id >= 0 and lane < 0 and not address[0].vector:
+        if count == 2 and index.id >= 0 and lane < 0 and not address[0].vector and g.isa.has("v_lshl_add_u64"):
             stepped = _step_from_earlier(g, address, index, type.size)
             if stepped:
                 address = stepped
@@ -71,7 +71,10 @@ def _one_address(g: Lowering, gep: Instruction, lane: int) -> list[Node]:
 
 
 def _step_from_earlier(g: Lowering, base: list[Node], index: Value, size: int) -> list[Node]:
-    """base[lane + uniform] as &base[lane] + uniform, from the second time that `base` is indexed by `lane`."""
+    """base[lane + uniform] as &base[lane] + uniform, from the second time that `base` is indexed by `lane`.
+
+    Only a shift-and-add gains by it: a multiply-add takes the index as it is.
+    """
     if isinstance(index, Instruction) and (index.op == ops.SEXT or (index.op == ops.ZEXT and index.flags & ops.NNEG)):
         index = index.operands[0]
     if index.type is not types.I32:
