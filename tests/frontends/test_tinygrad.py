@@ -58,7 +58,7 @@ def test_variables_views_and_assignment():
 def test_a_tensor_sharded_over_two_devices():
     x = integers(8, 16)
     total = Tensor(x).shard(("WAVEC", "WAVEC:1"), axis=0).sum(0)
-    np.testing.assert_array_equal(total.numpy(), x.sum(0))
+    np.testing.assert_array_equal(total.to("WAVEC").numpy(), x.sum(0))
 
 
 @pytest.mark.parametrize("target", TARGETS)
