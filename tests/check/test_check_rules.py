@@ -37,6 +37,8 @@ CASES = [
     ("gfx600", "wait-for-store-data", "buffer_store_dword v0, off, s[0:3], 0 | <s_waitcnt expcnt(0)> | v_mov_b32 v0, 0"),
     ("gfx1201", "wait-at-return", f"s_wait_idle | {LOAD0} | <s_wait_loadcnt 0> | s_setpc_b64 s[30:31]"),
     ("gfx942", "wait-for-load", f"s_waitcnt lgkmcnt(0) | <s_waitcnt vmcnt(0)> | {USE0} | s_setpc_b64 s[30:31]"),
+    ("gfx942", "wait-at-return", f"s_waitcnt 0 | {STORE} | <s_waitcnt vmcnt(0)> | s_setpc_b64 s[30:31]"),
+    ("gfx900", "wait-at-fence", f"{STORE} | <s_waitcnt vmcnt(0)> | s_barrier"),
     ("gfx942", "wait-at-fence", "ds_write_b32 v0, v1 | <s_waitcnt lgkmcnt(0)> | s_barrier"),
     ("gfx1100", "wait-at-fence", f"{STORE} | <s_waitcnt_vscnt null, 0> | s_barrier | buffer_gl0_inv"),
     ("gfx942", "wait-at-fence", f"buffer_wbl2 sc1 | <s_waitcnt vmcnt(0)> | {STORE}"),
@@ -116,6 +118,7 @@ def test_the_remedy_is_enough_and_is_the_fix_that_is_named(machine, rule, text):
             "gfx1100-w64",
             "v_mov_b32 v0, 0 | s_mov_b64 exec, -1 | v_mov_b32 v1, 0 | v_mov_b32 v0, 1 | v_or_b32 v2, v0, v1",
         ),
+        ("gfx1100-w64", "v_add_co_ci_u32 v0, vcc, 0, v0, vcc | v_add_co_ci_u32 v1, vcc, 0, v1, vcc"),
         ("gfx1201", "s_mov_b32 s0, 0 | v_mov_b32 v0, s0"),
     ],
 )

@@ -269,15 +269,17 @@ def _check_sgpr_writes(function: Function) -> None:
         watched, sa_sdst, va_sdst, va_vcc = guards
         if facts.salu and pairs:  # a SALU that reads an SGPR waits by itself for the VALUs that write any
             va_sdst, va_vcc = va_sdst * (not facts.reads & NUMBERED_SGPRS), va_vcc * (not facts.reads & VCC)
-        if facts.valu:
+        if facts.valu and pairs:
             even = (facts.reads | facts.reads >> 1) & _EVEN
-            watched |= even | even << 1 if pairs else facts.lane_masks & _GUARDED
+            watched |= even | even << 1
         written = facts.writes & watched
+        if not pairs:
+            watched = watched & ~written | facts.lane_masks & _GUARDED
         if facts.salu:
             sa_sdst |= written
         elif facts.valu:
             va_sdst, va_vcc = va_sdst | written & ~VCC, va_vcc | written & VCC
-        return _Guards(watched if pairs else watched & ~written, sa_sdst, va_sdst, va_vcc)
+        return _Guards(watched, sa_sdst, va_sdst, va_vcc)
 
     start = _Guards(_GUARDED if pairs and not function.is_kernel else 0)
     for step, guards in function.flow(start, advance, lambda one, other: _Guards(*map(or_, one, other))):

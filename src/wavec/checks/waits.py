@@ -69,7 +69,7 @@ def check_waits(function: Function, fences: bool) -> None:
 def _problem(request: Request, first: Step | None, facts: Facts) -> tuple[str, str]:
     load = "its load" if first else "a load of the caller's"
     if facts.is_return:
-        return "wait-at-return", f"the function returns while {'a load' if first else load} may be in flight"
+        return "wait-at-return", "the function returns while an access to memory may be in flight"
     if shared := request.writes & facts.reads:
         return "wait-for-load", f"{registers_text(shared)} is read while {load} may be in flight"
     if shared := request.writes & facts.writes:
@@ -86,6 +86,7 @@ def _fenced_roles(step: Step) -> tuple[str, ...]:
     if facts.name == "s_barrier" or facts.name.startswith("s_barrier_signal"):
         nearby = within(step, 1, lambda other: not other.name.startswith(("s_barrier", "s_wait")))
         orders_memory = any(other.facts.name in _INVALIDATES for other, _ in nearby)
+        orders_memory |= not facts.isa.target.has("back-off-barrier")  # those processors must be idle at a barrier
         return (_LDS, _WRITE_BACK, _STORE, _ATOMIC) if orders_memory else (_LDS, _WRITE_BACK)
     if facts.name in _INVALIDATES:
         return (_ATOMIC,)
@@ -170,7 +171,7 @@ class _Analysis:
     def conflicts(self, flight: Flight, step: Step) -> list[Request]:
         facts = step.facts
         if facts.is_return:
-            return [request for request in flight.ages if request.writes or request.reads]
+            return [request for request in flight.ages if request.counter not in ("vscnt", "storecnt")]
         roles = _fenced_roles(step) if self.fences else ()
         if not roles and not facts.touches & flight.registers:
             return []
