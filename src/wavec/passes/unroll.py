@@ -15,7 +15,7 @@ from wavec.passes.trip_counts import count_trips
 
 # The longest result, in instructions that cost something.
 _WHOLE: Final = 300
-_WHOLE_WITH_LDS: Final = 1000  # constant indices become offsets, and neighbours merge into wide accesses
+_WHOLE_WITH_LDS: Final = 500  # constant indices become offsets, and neighbours merge into wide accesses
 _WHOLE_WITH_STACK: Final = 2700  # constant indices free an array from scratch memory
 _WHOLE_ON_REQUEST: Final = 16000
 _PARTIAL: Final = 150
