@@ -209,6 +209,17 @@ def aggregate(w: Writer) -> Value:
     return w.emit(fields[index], f"extractvalue {{0}}, {index}", w.select(w.condition(), *structs))
 
 
+def partly_undefined(w: Writer) -> Value:
+    """Computes on a vector of which only one element is defined, and takes that element."""
+    a = w.any()
+    type = Type(a.type.element, w.rng.choice([2, 3, 4]))
+    element, index = Type(type.element), w.rng.randrange(type.count)
+    blank = Value(type, w.rng.choice(["poison", "undef"]))
+    vector = w.emit(type, f"insertelement {{0}}, {{1}}, i32 {index}", blank, w.convert(a, element))
+    op = w.rng.choice(["fadd", "fmul"] if type.is_float else ["add", "sub", "mul", "and", "or"])
+    return w.emit(element, f"extractelement {{0}}, i32 {index}", w.binary(op, vector, w.operand(type)))
+
+
 def bytewise(w: Writer) -> Value:
     """Puts a word together from fields of others, which a byte permute or a bit-field insert can do."""
     a, result = _integer(w), None
@@ -262,5 +273,5 @@ Statement = Callable[[Writer], Value]
 STATEMENTS: list[Statement] = [
     *[plain, shift, choice, conversion, float_arithmetic] * 2,
     *[narrow, divide, high_product, integer_intrinsic, with_overflow, clamp, logic, float_intrinsic, vector],
-    *[aggregate, bytewise],
+    *[aggregate, bytewise, partly_undefined],
 ]

@@ -231,13 +231,13 @@ class Module:
         rng = self.rng = random.Random(seed)
         name, wave = rng.choice(MACHINES)
         strategy = rng.choice(["auto", "auto", "dpp", "iterative", "none"])
-        threads = rng.choice([wave, wave, wave + 7, wave - 9])
+        threads = rng.choice([*[wave, wave, wave + 7, wave - 9] * 2, 1])
         self.setting = Setting(name, wave, rng.choice([3, 3, 3, 3, 1, 0]), strategy, rng.choice([1, 1, 2]), threads)
         types = [I32, *(_random_type(rng) for _ in range(rng.randint(1, 4)))]
         self.style = Style(types, find_target(name, wave, ""), threads, rng.choice([0.05, 0.3, 0.3, 0.7]))
         self.statements: list[Callable[[Writer], Value | None]] = [
             *rng.sample(arithmetic.STATEMENTS, rng.randint(2, 10)),
-            *rng.sample(memory.STATEMENTS, rng.choice([0, 1, 3, 6])),
+            *rng.sample(memory.STATEMENTS, rng.choice([0, 1, 3, 6]) if threads > 1 else 12),
         ]
         self.pressure = rng.choice([0, 2, 2, 4, 12, 20, 30])  # values that are kept to the end
         self.cross_lane_share = rng.choice([0, 0.05, 0.15, 0.3])
@@ -290,7 +290,8 @@ class Module:
         first = w.binary("mul", w.call(I32, "amdgcn.workgroup.id.x"), style.threads)
         w.do(f"%out = getelementptr [{OUTPUT_BYTES} x i8], ptr addrspace(1) %outs, {{0}}", w.binary("add", first, item))
         function.windows.append(offset(w, Value(GLOBAL, "%work"), first, WINDOW))
-        own = offset(w, function.windows[0], item, WINDOW)
+        own_number = item if style.threads > 1 else 0  # a lane that is alone can write through uniform pointers
+        own = offset(w, function.windows[0], own_number, WINDOW)
         w.pool += [own, item]
         for type, is_uniform in [
             (I32, False),
@@ -302,7 +303,7 @@ class Module:
             w.pool.append(w.convert(w.emit(loaded, f"load {loaded}, {{0}}, align 16", source), type))
         if LDS in self.spaces:
             function.windows.append(Value(LDS, "@lds"))
-            w.pool.append(offset(w, function.windows[1], item, WINDOW))
+            w.pool.append(offset(w, function.windows[1], own_number, WINDOW))
             self._copy(w, own, w.pool[-1])
         if PRIVATE in self.spaces:
             self._private(w)
@@ -314,6 +315,7 @@ class Module:
 
         restrict = rng.choice(["noalias ", "noalias ", ""])
         buffers = [f"ptr addrspace(1) {restrict}%{name}" for name in ("outs", "work", "in", "sums")]
+        buffers[2] = buffers[2].replace("%", rng.choice(["readonly %", "%"]))
         head = f"define amdgpu_kernel void @k({', '.join([*buffers, *map(str, arguments)])}) {self._attributes()}"
         return f"{head} {{\n{function.text(finish)}\n}}"
 
