@@ -160,3 +160,29 @@ def test_the_masks_of_a_deep_nest_wait_in_lanes(target):
     code = wavec.compile(kernel(f"{BUFFERS}, i32 %n", body), target=target, verify=True)
     assert code.kernels["k"].spills > 0
     assert run(code, DATA) == [max(min(t, depth) - 1, 0) + 1000 * min(t + 1, depth) for t in range(THREADS)]
+
+
+def test_hoisted_addresses_are_recomputed_instead_of_spilled():
+    count = 60
+    hoisted = "".join(f"%a{k} = xor i32 %tid, {3 * k + 1}\n" for k in range(count))
+    uses = "".join(f"%m{k} = mul i32 %s{k}, %a{k}\n%s{k + 1} = add i32 %m{k}, %i\n" for k in range(count))
+    body = f"""
+  {hoisted}
+  br label %loop
+loop:
+  %i = phi i32 [1, %entry], [%next, %loop]
+  %s0 = phi i32 [1, %entry], [%s{count}, %loop]
+  {uses}
+  %next = add i32 %i, 1
+  %again = icmp ule i32 %next, %n
+  br i1 %again, label %loop, label %done
+done:
+  %at = getelementptr i32, ptr addrspace(1) %out, i32 %tid
+  store i32 %s{count}, ptr addrspace(1) %at"""
+    code = wavec.compile(kernel(f"{BUFFERS}, i32 %n", body, '"amdgpu-num-vgpr"="24"'), target="gfx1100", verify=True)
+    expected = [1] * THREADS
+    for i in (1, 2):
+        for k in range(count):
+            expected = [(total * (thread ^ (3 * k + 1)) + i) % 2**32 for thread, total in enumerate(expected)]
+    assert code.kernels["k"].scratch == 0
+    assert run(code, DATA) == expected

@@ -9,9 +9,10 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.codegen.dependences import Unit, build_units, growth, is_boundary
-from wavec.codegen.liveness import LIVE_OUT, mark_last_uses, pressures
+from wavec.codegen.liveness import LIVE_OUT, compute_liveness, mark_last_uses, pressures
 from wavec.codegen.machine import SGPR, VGPR, Inst, MachineBlock, MachineFunction
 from wavec.codegen.pressure import reduce_pressure
+from wavec.codegen.rematerialise import rematerialise
 from wavec.isa import instruction as i
 from wavec.target import budget
 
@@ -28,18 +29,26 @@ def vgprs_in_step(function: MachineFunction, needed: int) -> int:
     return min(context.max_vgprs, budget.vgprs_for_waves(context.target, waves))
 
 
-def schedule(function: MachineFunction) -> None:
-    reorders = function.context.options.opt_level > 0
+def _lower_pressure(function: MachineFunction, reorders: bool) -> list[list[int]]:
     free = vgprs_in_step(function, 1)
     counts: list[list[int]] = []
-    peak = 1
     for block in function.blocks:
         own = pressures(block, VGPR)
         if reorders and max(own) > free - _FRAGMENTATION:
             own = reduce_pressure(block, own)
         counts.append(own)
         block.pressure = max(own)
-        peak = max(peak, block.pressure)
+    return counts
+
+
+def schedule(function: MachineFunction) -> None:
+    reorders = function.context.options.opt_level > 0
+    counts = _lower_pressure(function, reorders)
+    peak = max([block.pressure for block in function.blocks])
+    if reorders and peak > function.context.max_vgprs and rematerialise(function):
+        compute_liveness(function)
+        counts = _lower_pressure(function, False)
+        peak = max([block.pressure for block in function.blocks])
     function.show("reduce-pressure")
     margin = 3 * _FRAGMENTATION if function.has_matrices else _FRAGMENTATION
     scheduler = _Scheduler(function, vgprs_in_step(function, peak) - margin)
