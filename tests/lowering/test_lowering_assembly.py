@@ -1,5 +1,7 @@
 """Inline assembly: constraints, clobbers, labels and errors."""
 
+import random
+
 import numpy as np
 import pytest
 from operations import MAIN_MACHINES, on
@@ -55,8 +57,14 @@ PROGRAMS = {
     "lane masks": (
         """%less = call i1 asm "v_cmp_lt_u32 $0, $1, $2", "=s,v,v"(i32 %x, i32 %y)
 %more = xor i1 %less, true
-%r = call i32 asm "v_cndmask_b32 $0, $1, $2, $3", "=v,v,v,s"(i32 %y, i32 %x, i1 %more)""",
-        np.maximum(X, Y),
+%larger = call i32 asm "v_cndmask_b32 $0, $1, $2, $3", "=v,v,v,s"(i32 %y, i32 %x, i1 %more)
+br i1 %less, label %then, label %join
+then:
+store volatile i32 0, ptr addrspace(3) @lds
+br label %join
+join:
+%r = phi i32 [%z, %then], [%larger, %body]""",
+        np.where(X < Y, Z, X),
     ),
     "clobbers": (
         f"""%stack = alloca i32, addrspace(5)
@@ -73,11 +81,21 @@ call void asm sideeffect "{WRECK}\\0As_mov_b32 vcc_lo, 0", "{CLOBBER_ALL},~{{vcc
         r's_cbranch_scc1 again${:uid}", "=s,=v,0,1"(i32 %s, i32 %y)' + BOTH,
         -(Y ^ SCALAR ^ SCALAR >> 8 ^ SCALAR >> 16) ^ X,
     ),
+    "memory": (
+        r"""%own = getelementptr i32, ptr addrspace(3) @lds, i32 %thread
+store i32 %y, ptr addrspace(3) %own
+call void asm "ds_xor_b32 $0, $1\0As_waitcnt lgkmcnt(0)", "v,v,~{memory}"(ptr addrspace(3) %own, i32 %x)
+%a = load i32, ptr addrspace(3) %own
+%b = call i32 asm sideeffect "flat_load_dword $0, $1", "=v,v"(ptr addrspace(1) %z.at)
+%r = add i32 %a, %b""",
+        (X ^ Y) + Z,
+    ),
     "a register that is not declared": (
         r'%r = call i32 asm "v_mov_b32 v77, $1\0Av_mov_b32 $0, v77", "=v,v"(i32 %x)',
         X,
     ),
 }
+LDS = "@lds = addrspace(3) global [128 x i32] poison\n"
 CALLEE = f"""define i32 @wreck(i32 %x) noinline {{
 call void asm sideeffect "{WRECK}", "{CLOBBER_ALL}"()
 ret i32 %x
@@ -88,7 +106,7 @@ ret i32 %x
 @on([*MAIN_MACHINES[:2], ("gfx803", 64)])
 def test_programs(machine, name):
     body, wanted = PROGRAMS[name]
-    assert_results(machine, body, wanted, True, rest=CALLEE * ("@wreck" in body))
+    assert_results(machine, body, wanted, True, rest=LDS + CALLEE * ("@wreck" in body))
 
 
 @on([("gfx908", 64), ("gfx942", 64)])
@@ -97,6 +115,39 @@ def test_accumulation_registers(machine):
 %b = call i32 asm "", "={a3},0"(i32 %a)
 %r = call i32 asm "v_accvgpr_read_b32 $0, $1\0Av_xor_b32 $0, $0, $2", "=&v,a,v,~{a0}"(i32 %b, i32 %y)"""
     assert_results(machine, body, X ^ Y)
+
+
+def random_statements(rng, has_agprs):
+    """More values than fit, and statements with random constraints that each compute `a - b` and `~b`."""
+    values = [("%x", X), ("%y", Y), ("%z", Z), ("%s", SCALAR + 0 * X), ("77", 77 + 0 * X)]
+    lines = []
+    for index in range(24):
+        (a, first), (b, second) = rng.choices(values, k=2)
+        named = [f"{{v{number}}}" for number in rng.sample(range(20), 7)]
+        difference, inverse, minuend, subtrahend = [rng.choice(["v", "v", name]) for name in named[:4]]
+        is_tied = rng.random() < 0.4
+        constraints = [f"={'' if is_tied else '&'}{difference}", f"={inverse}", "0" if is_tied else minuend, subtrahend]
+        text = r"v_sub_u32 $0, $2, $3\0Av_not_b32 $1, $3"
+        for name in named[4 : rng.randint(4, 7)] + ["{a1}"] * has_agprs:
+            constraints.append("~" + name)
+            text = rf"v_{'accvgpr_write' if 'a' in name else 'mov'}_b32 {name[1:-1]}, 0\0A" + text
+        lines += [f'%two{index} = call {PAIR} asm sideeffect "{text}", "{",".join(constraints)}"(i32 {a}, i32 {b})']
+        for part, samples in enumerate((first - second, ~second)):
+            lines.append(f"%part{index}.{part} = extractvalue {PAIR} %two{index}, {part}")
+            values.append((f"%part{index}.{part}", samples))
+    lines.append("%sum0 = add i32 0, 0")
+    for index, (name, _) in enumerate(values):
+        lines.append(
+            f'%sum{index + 1} = call i32 asm sideeffect "v_add_u32 $0, $1, $2", "=v,v,v"(i32 %sum{index}, i32 {name})'
+        )
+    return "\n".join([*lines, f"%r = add i32 %sum{len(values)}, 0"]), sum(samples for _, samples in values)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@on([("gfx942", 64), ("gfx900", 64), ("gfx1100", 32)])
+def test_random_constraints_with_too_few_registers(machine, seed):
+    body, wanted = random_statements(random.Random(f"{machine}{seed}"), machine[0] == "gfx942")
+    assert_results(machine, body, wanted, True, attributes='"amdgpu-num-vgpr"="24"')
 
 
 @pytest.mark.parametrize(

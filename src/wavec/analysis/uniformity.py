@@ -8,7 +8,7 @@ from wavec.analysis.loops import LoopNest
 from wavec.analysis.reconvergence import Reconvergence, compact_order
 from wavec.ir import ops
 from wavec.ir.cfg import Dominators, successor_lists
-from wavec.ir.types import FLAT_SPACE, PRIVATE_SPACE
+from wavec.ir.types import FLAT_SPACE, I1, PRIVATE_SPACE
 from wavec.ir.values import Block, Function, InlineAsm, Instruction, Value
 
 _FROM_OPERANDS: Final = 0
@@ -137,7 +137,8 @@ class Uniformity:
         if not name:
             callee = instruction.operands[-1]
             if isinstance(callee, InlineAsm) and _has_scalar_outputs(callee.constraints):
-                return _ALWAYS_UNIFORM
+                is_mask = instruction.type is I1 or I1 in instruction.type.fields
+                return _ALWAYS_DIVERGENT if is_mask else _ALWAYS_UNIFORM
             return _ALWAYS_DIVERGENT
         if not name.startswith("amdgcn."):
             return _FROM_OPERANDS

@@ -130,7 +130,7 @@ def _add_input(g: Lowering, statement: Statement, constraint: str, type: Type, w
             statement.operands.append(operand)
             return n.NO_NODES
     if constraint.isdecimal():
-        output = statement.outputs[int(constraint)] if int(constraint[:6]) < len(statement.outputs) else None
+        output = {str(index): each for index, each in enumerate(statement.outputs)}.get(constraint)
         if output is None or output.tied is not None or type.kind > types.VECTOR:
             raise SourceError(f"the constraint '{constraint}' must name an output that no other input names")
         operand = Operand(output.size)

@@ -90,7 +90,9 @@ def place_at(g: Lowering, space: int, address: list[Node], align: int) -> Place:
     access.invariant = space == types.CONSTANT_SPACE or space == types.CONSTANT_32BIT_SPACE
     low = where.words[0]
     base_align = 1 << min(4, n.trailing_zeros(low))
-    access.align = max(align, aligned(base_align, access.offset))
+    known = aligned(base_align, access.offset)
+    # Code that reads the dispatch packet often overstates the alignment, and a scalar load would miss its field.
+    access.align = known if known < base_align and access.invariant else max(align, known)
     return Place(path, where.words, access)
 
 
