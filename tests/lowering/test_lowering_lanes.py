@@ -77,9 +77,11 @@ def test_permlanes(machine):
     body = """%a = call i32 @llvm.amdgcn.permlanex16(i32 0, i32 %x, i32 u0x76543210, i32 u0xFEDCBA98, i1 0, i1 0)
 %b = call i32 @llvm.amdgcn.permlane16(i32 %y, i32 %a, i32 %s, i32 0, i1 true, i1 false)
 %c = call i32 @llvm.amdgcn.permlane16.var(i32 %x, i32 %b, i32 %y, i1 false, i1 false)
-%r = call i32 @llvm.amdgcn.permlane64(i32 %c)"""
+%d = call i32 @llvm.amdgcn.permlane64(i32 %c)
+%reversed = call i32 @llvm.amdgcn.mov.dpp8(i32 %d, i32 u0x053977)
+%r = xor i32 %reversed, %y"""
     c = X[T ^ 16][(T & ~15) + (SCALAR >> 4 * (T % 16) & 15)][(T & ~15) + Y % 16]
-    assert_results(machine, body, c[T ^ 32] if machine[1] == 64 else c)
+    assert_results(machine, body, c[T ^ 7 ^ machine[1] - 32] ^ Y)
 
 
 REDUCTIONS = {

@@ -18,7 +18,7 @@ from wavec.isa.symbols import dpp_pattern_text
 NAMES: Final = frozenset(
     "ballot inverse.ballot icmp fcmp mbcnt.lo mbcnt.hi readfirstlane readlane writelane update.dpp mov.dpp "
     "permlane16 permlanex16 permlane64 ds.bpermute ds.permute ds.swizzle set.inactive strict.wwm wwm wqm "
-    "softwqm strict.wqm permlane16.var permlanex16.var".split()
+    "softwqm strict.wqm mov.dpp8 permlane16.var permlanex16.var".split()
 )
 
 
@@ -61,8 +61,8 @@ def _comparison(g: Lowering, call: Instruction, name: str) -> Node:
     return integers.compare(g, predicate, a, b, type.bits) if ops.EQ <= predicate <= ops.SLE else g.undef
 
 
-def _convergent(g: Lowering, op: int, args: list[Node], value: int) -> Node:
-    node = g.pure(op, args, value, NO_OPCODE, CONVERGENT)
+def _convergent(g: Lowering, op: int, args: list[Node], value: int, flags: int = 0) -> Node:
+    node = g.pure(op, args, value, NO_OPCODE, CONVERGENT | flags)
     node.vector = True
     return node
 
@@ -92,6 +92,10 @@ def _one_word(g: Lowering, call: Instruction, name: str, data: list[Node]) -> No
         return _convergent(
             g, n.DPP_MOVE, [source, old], dpp_control(pattern & 0x1FF, rows & 15, banks & 15, bound != 0)
         )
+    if name == "mov.dpp8":
+        if g.target.generation < 10:
+            raise SourceError(f"{g.target.name} has no DPP8 instructions")
+        return _convergent(g, n.DPP_MOVE, [first, g.undef], immediate(operands[1]) & 0xFFFFFF, n.AS_GIVEN)
     if name == "permlane16" or name == "permlanex16":
         selects = [g.uniform(g.word(operand)) for operand in operands[2:4]]
         options = immediate(operands[4]) | immediate(operands[5]) << 1

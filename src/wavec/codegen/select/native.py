@@ -248,7 +248,7 @@ def select_lane_move(s: Selector, node: Node) -> None:
     source = node.args[0]
     if op == n.DPP_MOVE:
         inst = s.define("v_mov_b32", [source] if node.args[1].op == n.UNDEF else node.args)
-        inst.form = i.DPP
+        inst.form = i.DPP8 if node.flags & n.AS_GIVEN else i.DPP
         inst.control = node.value
         if len(inst.uses) == 2:
             inst.sizes = [1, 1]

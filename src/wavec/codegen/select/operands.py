@@ -174,7 +174,7 @@ def _sub_word_source(s: Selector, inst: Inst, slot: int, node: Node) -> Node:
 def _fuse_dpp(s: Selector, inst: Inst, args: list[Node]) -> bool:
     """Lanes that the move leaves alone keep the other operand, which is right if `old` is the identity."""
     moved, other = (args[0], args[1]) if s.absorbs(args[0], n.DPP_MOVE) else (args[1], args[0])
-    if not s.absorbs(moved, n.DPP_MOVE) or not other.vector or s.node.flags & n.CLAMP:
+    if not s.absorbs(moved, n.DPP_MOVE) or moved.flags & n.AS_GIVEN or not other.vector or s.node.flags & n.CLAMP:
         return False
     control = moved.value
     old = moved.args[1]
