@@ -63,8 +63,8 @@ class Pairs(Words):
         if b.op == CONST and b.value & (b.value - 1) == 0 and 0 < b.value < SIGN:
             return self.shl64_by([a, self.ashr_by(a, 31) if is_signed else self.zero], b.value.bit_length() - 1)
         if is_signed and a.signs + b.signs > 33:
-            product = self.mul(a, b)
-            return [product, self.ashr_by(product, 31)]
+            low = self.mul(a, b)
+            return [low, self.ashr_by(low, 31)]
         fits = leading_zeros(a) + leading_zeros(b) >= 32
         if fits or not (a.vector or b.vector) or not self.isa.has("v_mad_u64_u32"):
             return [self.mul(a, b), self.mulhi(a, b, is_signed)]
