@@ -168,3 +168,16 @@ done:
     (multiply,) = [line.replace(",", "").split() for line in loop if line.startswith(("v_mfma", "v_wmma"))]
     assert multiply[1] == multiply[4]
     assert not [name for name in names(loop) if "mov" in name]
+
+
+def test_a_ballot_wider_than_the_wave_has_zeros_above_it():
+    body = """
+  %all = call i128 @llvm.amdgcn.ballot.i128(i1 true)
+  %top = lshr i128 %all, 96
+  %r = trunc i128 %top to i32"""
+    assert "v_mov_b32_e32 v1, 0" in lines(kernel(OUT, body + STORE))
+
+
+def test_an_accuracy_of_the_wrong_type_allows_no_error():
+    body = "%x = uitofp i32 %tid to float\n%q = fdiv float %y, %x, !fpmath !0\n%r = bitcast float %q to i32"
+    assert "v_div_fixup_f32" in names(lines(kernel(f"{OUT}, float %y", body + STORE) + "!0 = !{double 3.0}"))

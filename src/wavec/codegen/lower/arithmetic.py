@@ -119,7 +119,7 @@ def allowed_error(instruction: Instruction) -> float:
     """In units of the last place, by `!fpmath`."""
     node = find_metadata(instruction.metadata, "fpmath")
     operand = node.operands[0] if node is not None and node.operands else None
-    if isinstance(operand, MetadataValue) and isinstance(operand.value, Constant):
+    if isinstance(operand, MetadataValue) and isinstance(operand.value, Constant) and operand.value.type is types.F32:
         bits = operand.value.bits
         return (1.0 + (bits & 0x7FFFFF) / 0x800000) * 2.0 ** ((bits >> 23) - 127)
     return 0.0
