@@ -93,6 +93,11 @@ def test_approximate_results_get_a_tolerance_but_no_more(command):
     assert command(APPROXIMATE, "", APPROXIMATE.replace("llvm.exp", "llvm.exp2"))[0] == 1
 
 
+def test_flushed_operands_count_as_zero(command):
+    ir = KERNEL.replace("fmul", "fdiv").replace("%a) {", '%a) "denormal-fp-math-f32"="preserve-sign" {')
+    assert command(ir, "--block 2 f32:1e-45,1 zeros:f32:2 f32:1e-45")[0] == 0
+
+
 def test_undefined_bytes_are_not_compared(command):
     ir = KERNEL.replace("float 1.0", "float poison")
     assert "16 are equal, 16 are undefined" in command(ir, ARGUMENTS, KERNEL)[1]
@@ -136,3 +141,11 @@ def test_lds_races(command, between, after, race):
 
 def test_verify_warns_of_races(command):
     assert "k.ll: warning: LDS race" in command(REVERSAL.replace("BETWEEN", "").replace("AFTER", ""), "--block 128")[1]
+
+
+def test_code_that_never_ends(command):
+    endless = KERNEL.replace(
+        "  ret void", "  br label %again\nagain:\n  store volatile float %a, ptr addrspace(1) %to\n  br label %again"
+    )
+    status, output = command(KERNEL, "--max-steps 500", endless)
+    assert status == 1 and "the IR runs to its end, but the code does not: the wave ran 500 instructions" in output

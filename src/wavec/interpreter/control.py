@@ -171,8 +171,8 @@ class Runner:
             if name in _BARRIERS:
                 frame.place = place + 1
                 return self._barrier(cohort, *_BARRIERS[name])
-            if name:
-                rule, operands = intrinsics.find_rule(name), operands[:-1]
+            if name and (callee := inst.callee()):
+                rule, operands = intrinsics.find_rule(callee), operands[:-1]
             elif inst.op == ops.CALL and isinstance(operands[-1], InlineAsm):
                 rule, operands = inline_assembly.find_rule(operands[-1]), operands[:-1]
             elif inst.op == ops.CALL:

@@ -63,12 +63,14 @@ def _is_signalling(bits: Array, type: Type) -> Array:
     return signalling
 
 
-def _may_flush(attributes: dict[str, str], type: Type) -> bool:
+def _denormal_modes(attributes: dict[str, str], type: Type) -> list[str]:
+    """That of results first, and that of operands last."""
     general = attributes.get("denormal-fp-math", "ieee")
-    return (attributes.get("denormal-fp-math-f32", general) if type in (F32, BFLOAT) else general) not in (
-        "ieee",
-        "ieee,ieee",
-    )
+    return (attributes.get("denormal-fp-math-f32", general) if type in (F32, BFLOAT) else general).split(",")
+
+
+def _may_flush(attributes: dict[str, str], type: Type) -> bool:
+    return set(_denormal_modes(attributes, type)) != {"ieee"}
 
 
 class Operation:
@@ -78,7 +80,12 @@ class Operation:
         self.inst, self.operands, self.attributes = inst, operands, attributes
         self.type = inst.operands[0].type.element
         self.floats = [value for value, given in zip(operands, inst.operands) if given.type.element is self.type]
-        self.numbers = [numbers(value.bits, self.type) for value in self.floats]
+        self.numbers = [self._read(value.bits) for value in self.floats]
+
+    def _read(self, bits: Array) -> Array:
+        if _denormal_modes(self.attributes, self.type)[-1] in ("preserve-sign", "positive-zero"):
+            bits = np.where(_is_denormal(bits, self.type), bits & 1 << self.type.bits - 1, bits)
+        return numbers(bits, self.type)
 
     def depending(self, bits: Array) -> Lanes:
         result = derived(bits, *map(_without_nan_doubt, self.operands))
@@ -195,7 +202,8 @@ def _frexp(operation: Operation) -> Lanes:
 
 
 def _is_class(operation: Operation) -> Lanes:
-    (a,), bits = operation.numbers, operation.operands[0].bits
+    bits = operation.operands[0].bits
+    a = numbers(bits, operation.type)
     size = np.select([a == 0, _is_denormal(bits, operation.type), np.isfinite(a)], [0, 1, 2], 3)
     place = np.where(np.isnan(a), ~_is_signalling(bits, operation.type), np.where(np.signbit(a), 5 - size, 6 + size))
     mask = operation.operands[1].bits

@@ -12,7 +12,7 @@ from wavec.interpreter.instructions import float_rule
 from wavec.interpreter.lanes import ARBITRARY, Lanes, Undefined, Unsupported, derived, filled, wrap
 from wavec.interpreter.state import Rule, State
 from wavec.ir import ops
-from wavec.ir.values import Instruction
+from wavec.ir.values import Function, Instruction
 
 _NO_EFFECT = (
     "donothing sideeffect fake.use prefetch lifetime.start lifetime.end invariant.start invariant.end "
@@ -118,8 +118,10 @@ _RULES: dict[str, Rule] = {
 }
 
 
-def find_rule(name: str) -> Rule:
-    rule = _RULES.get(name) or matrices.find_rule(name)
+def find_rule(callee: Function) -> Rule:
+    """The whole symbol comes first, since some end in a type that is not overloaded."""
+    name = callee.intrinsic
+    rule = _RULES.get(callee.name.removeprefix("llvm.")) or _RULES.get(name) or matrices.find_rule(name)
     if rule is None:
-        raise Unsupported(f"the interpreter has no rule for llvm.{name}")
+        raise Unsupported(f"the interpreter has no rule for {callee.name}")
     return rule
