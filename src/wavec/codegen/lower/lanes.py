@@ -26,8 +26,8 @@ def lane_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
     operands = call.operands
     if name == "ballot" or name == "icmp" or name == "fcmp":
         lanes = ballot(g, g.word(operands[0]) if name == "ballot" else _comparison(g, call, name))
-        count = layout.word_count(call.type)
-        return (lanes + [g.zero] * count)[:count]
+        size = layout.word_count(call.type)
+        return (lanes + [g.zero] * size)[:size]
     if name == "inverse.ballot":
         return [lane_bit(g, g.get(operands[0]))]
     if name == "mbcnt.lo" or name == "mbcnt.hi":
