@@ -1,6 +1,6 @@
 """What LLVM 22 fixes for each intrinsic: its signature, the spelling of its name and its attributes.
 
-The facts are in intrinsics.tsv, which tools/derive_intrinsics.py writes and explains.
+The facts are in intrinsics.tsv, which scripts/derive_intrinsics.py writes and explains.
 """
 
 from __future__ import annotations
