@@ -36,7 +36,8 @@ def code_object(source, target="gfx942", wave=None, parameters=(), metadata=None
         offset += size
     defaults = {"vgprs": 64, "accum_offset": 64, "sgprs": 64, "kernarg_ptr": True, "user_sgprs": 2}
     defaults |= {"workgroup_id_x": True, "wave32": target.wave == 32, "kernarg_size": offset}
-    vars(descriptor).update(defaults | fields)
+    for name, value in (defaults | fields).items():
+        setattr(descriptor, name, value)
     kernel = {".name": "k", ".symbol": "k.kd", ".kernarg_segment_size": offset, ".max_flat_workgroup_size": 1024}
     made = ObjectFile(target, 5)
     code = made.symbols["k"] = Symbol("k", FUNCTION, GLOBAL, PROTECTED)

@@ -149,7 +149,10 @@ def random_call(name, rng):
 
 
 def intrinsic_names():
-    names = [line.partition("\t")[0] for line in Path(intrinsics.__file__).with_suffix(".tsv").read_text().splitlines()]
+    names = [
+        line.partition("\t")[0]
+        for line in Path(intrinsics.__file__).with_name("intrinsics.tsv").read_text().splitlines()
+    ]
     return [name for name in names if not name.startswith(("amdgcn.image", "vp.", "coro.", "objc.", "r600."))]
 
 
