@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import copy
 
 from wavec.emu.operands import RegisterCounts, is_vector
 from wavec.isa.instruction import VGPR0, VOP1, VOP3P, Instruction
@@ -44,7 +43,7 @@ def relative_form(inst: Instruction, indexing_is_on: bool) -> tuple[str, Offsets
 
 def resolve(inst: Instruction, offsets: dict[str, int], counts: RegisterCounts) -> Instruction | None:
     """As on the hardware, a source out of range is register 0, and a destination out of range cancels the move."""
-    resolved = copy(inst)
+    resolved = inst.copy()
     for slot, offset in offsets.items():
         code = getattr(inst, slot)
         first, count = (VGPR0, counts.vgprs) if is_vector(code) else (0, counts.sgprs)

@@ -194,6 +194,17 @@ class Instruction:
         self.control = 0  # by form: `dpp_control`, `sdwa_control`, DPP8 lanes, or an opcode's own fields
         self.pair: Instruction | None = None  # the second half of a dual-issue instruction
 
+    def copy(self) -> Instruction:
+        """`copy.copy` cannot make objects of a compiled class."""
+        new = Instruction(self.op)
+        new.form, new.dst, new.dst2 = self.form, self.dst, self.dst2
+        new.src0, new.src1, new.src2, new.src3 = self.src0, self.src1, self.src2, self.src3
+        new.literal, new.offset, new.offset1 = self.literal, self.offset, self.offset1
+        new.neg, new.abs, new.op_sel, new.op_sel_hi = self.neg, self.abs, self.op_sel, self.op_sel_hi
+        new.clamp, new.omod, new.cache, new.addressing = self.clamp, self.omod, self.cache, self.addressing
+        new.control, new.pair = self.control, self.pair
+        return new
+
 
 def dpp_control(pattern: int, row_mask: int, bank_mask: int, bound_control: bool) -> int:
     """Bits 8 to 31 of the DPP word, without the source modifiers."""
