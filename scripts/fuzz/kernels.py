@@ -63,7 +63,7 @@ class Function:
         self.is_structured = not jumps
         self.variables = {name: splat(I32, 0) for name in ["hash", "fuel", *map(str, range(self.graph.counters))]}
         self.windows: list[Value] = []  # of a kernel: those of the first lane of the work-group
-        self._statements = rng.choice([6, 15, 25, 40]) / len(self.graph.nodes) + 1
+        self._statements = module.scale * rng.choice([6, 15, 25, 40]) / len(self.graph.nodes) + 1
         self._phis: list[tuple[Node, Value, str]] = []  # with the variable's name, if it is one's
         self._ends: dict[Node, tuple[list[Value], dict[str, Value]]] = {}
         self._lines: dict[Node, list[str]] = {}
@@ -126,7 +126,7 @@ class Function:
             entries = ", ".join(f"[{incoming[at]}, %b{at}]" for at in predecessors[node.index])
             self._lines[node].insert(0, f"{phi.name} = phi {phi.type} {entries}")
         text = "\n".join(f"b{node.index}:\n  " + "\n  ".join(self._lines[node]) for node in nodes)
-        return re.sub(r"%v\d+", lambda name: resolved(name[0]), text)
+        return re.sub(r"%v\d+", lambda name: resolved(name[0]), text) if same else text
 
     def _fill(self, node: Node, first: int) -> None:
         w, rng, module = self.w, self.rng, self.module
@@ -239,7 +239,9 @@ class Module:
             *rng.sample(arithmetic.STATEMENTS, rng.randint(2, 10)),
             *rng.sample(memory.STATEMENTS, rng.choice([0, 1, 3, 6]) if threads > 1 else 12),
         ]
-        self.pressure = rng.choice([0, 2, 2, 4, 12, 20, 30])  # values that are kept to the end
+        self.scale = rng.choice([0.2, 0.2, 0.4, 0.4, 1])  # most faults show in a small kernel, and those are quick
+        # So many values are kept to the end.
+        self.pressure = rng.choice([0, 2, 2, 4, 12, 20, 30] if self.scale == 1 else [0, 0, 0, 2, 2, 2, 4, 4, 20])
         self.cross_lane_share = rng.choice([0, 0.05, 0.15, 0.3])
         self.output_end = 0
         self.functions: list[Signature] = []

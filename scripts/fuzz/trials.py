@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import random
 import shutil
 import subprocess
 import tempfile
-import traceback
-from dataclasses import asdict, dataclass
+from collections.abc import Container
+from dataclasses import asdict
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
 import wavec
+from fuzz.campaign import REFUSED, Verdict, crash
 from fuzz.kernels import OUTPUT_BYTES, Module, Setting
 from fuzz.memory import INPUT_BYTES, SUM_BYTES, WINDOW
 from fuzz.values import random_integer
@@ -26,14 +28,7 @@ from wavec.ir.verifier import verify_module
 from wavec.target.processors import find_target
 
 MAX_STEPS = 300_000
-AGREES, UNDEFINED, WRONG, FAULTS, REFUSED, CRASHES = "agrees", "undefined", "wrong", "faults", "refused", "crashes"
-
-
-@dataclass(frozen=True)
-class Verdict:
-    kind: str
-    detail: str = ""
-    origin: str = ""  # tells one failure of the compiler from another
+AGREES, UNCHANGED, UNDEFINED, WRONG, FAULTS = "agrees", "unchanged", "undefined", "wrong", "faults"
 
 
 @cache
@@ -50,15 +45,15 @@ def _data() -> bytes:
 
 
 class Trial:
-    def __init__(self, text: str, setting: Setting) -> None:
-        self.text, self.setting = text, setting
+    def __init__(self, text: str, setting: Setting, verify: bool = True) -> None:
+        self.text, self.setting, self.verify = text, setting, verify
         self.module = read_module(text.encode())
         verify_module(self.module)
 
     @classmethod
-    def from_seed(cls, seed: int) -> Trial:
+    def from_seed(cls, seed: int, verify: bool = True) -> Trial:
         made = Module(seed)
-        return cls(made.text, made.setting)
+        return cls(made.text, made.setting, verify)
 
     @classmethod
     def load(cls, path: Path) -> Trial:
@@ -91,27 +86,34 @@ class Trial:
     def compile(self) -> wavec.Code:
         s = self.setting
         return wavec.compile(
-            self.text, s.target, wave=s.wave, opt_level=s.opt_level, atomic_strategy=s.atomic_strategy, verify=True
+            self.text,
+            s.target,
+            wave=s.wave,
+            opt_level=s.opt_level,
+            atomic_strategy=s.atomic_strategy,
+            verify=self.verify,
         )
 
-    def judge(self) -> Verdict:
-        try:
-            _ = self.outcome
-        except Undefined as error:
-            return Verdict(UNDEFINED, str(error.locate(self.text.encode(), "")))
+    def judge(self, agreed: Container[str] = ()) -> Verdict:
+        """A verdict of agreement has a digest of the IR and the code as its origin. Those in `agreed` are not run."""
         try:
             hsaco = self.compile().hsaco
         except wavec.Error as error:
             return Verdict(REFUSED, str(error), str(error).partition("error: ")[2][:30])
         except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            return Verdict(
-                CRASHES, f"{error!r} in {place.name}, {Path(place.filename).name}:{place.lineno}", place.name
-            )
-        return self._judge_code(hsaco)
+            return crash(error)
+        digest = hashlib.sha256(f"{self.setting}{self.text}".encode() + hsaco).hexdigest()[:32]
+        if digest in agreed:
+            return Verdict(UNCHANGED)
+        verdict = self._judge_code(hsaco)
+        return Verdict(AGREES, origin=digest) if verdict.kind == AGREES else verdict
 
     def _judge_code(self, hsaco: bytes) -> Verdict:
-        found = compare(self.outcome, hsaco, "k", self.args, 0, MAX_STEPS)
+        try:
+            outcome = self.outcome
+        except Undefined as error:
+            return Verdict(UNDEFINED, str(error.locate(self.text.encode(), "")))
+        found = compare(outcome, hsaco, "k", self.args, 0, MAX_STEPS)
         if not found.difference:
             return Verdict(AGREES)
         line = self.text.encode()[max(found.position, 0) :].partition(b"\n")[0].decode()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import random
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar
 
 from wavec.ir import types
 from wavec.ir.floats import float_bits, float_text
@@ -13,23 +15,28 @@ FLOATS = {"half": types.HALF, "bfloat": types.BFLOAT, "float": types.F32, "doubl
 _NUMBERS = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -4.0, 3.0, 0.25, 255.0, 1000.0, 0.15915494309189532, float("inf"), 1e-7]
 
 
-@dataclass(frozen=True)
 class Type:
+    """Equal types are one object."""
+
+    _known: ClassVar[dict[tuple[str, int], Type]] = {}
     element: str
-    count: int = 1
+    count: int
+    is_float: bool
+    is_pointer: bool
+    text: str
+
+    def __new__(cls, element: str, count: int = 1) -> Type:
+        if (element, count) not in cls._known:
+            type = cls._known[element, count] = super().__new__(cls)
+            type.element, type.count = element, count
+            type.is_float, type.is_pointer = element in FLOATS, element.startswith("ptr")
+            type.text = element if count == 1 else f"<{count} x {element}>"
+        return cls._known[element, count]
 
     def __str__(self) -> str:
-        return self.element if self.count == 1 else f"<{self.count} x {self.element}>"
+        return self.text
 
-    @property
-    def is_float(self) -> bool:
-        return self.element in FLOATS
-
-    @property
-    def is_pointer(self) -> bool:
-        return self.element.startswith("ptr")
-
-    @property
+    @cached_property
     def width(self) -> int:
         return FLOATS[self.element].bits if self.is_float else int(self.element[1:])
 
@@ -44,20 +51,20 @@ class Type:
         return element if self.count == 1 else f"v{self.count}{element}"
 
     def of(self, element: str | int) -> Type:
-        return replace(self, element=element if isinstance(element, str) else f"i{element}")
+        return Type(element if isinstance(element, str) else f"i{element}", self.count)
 
 
 I1, I8, I32, I64 = Type("i1"), Type("i8"), Type("i32"), Type("i64")
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)  # never changed, but a frozen one is slow to make
 class Value:
     type: Type
     name: str
     uniform: bool = True  # a hint: divergent control flow may yet make it differ
 
     def __str__(self) -> str:
-        return f"{self.type} {self.name}"
+        return f"{self.type.text} {self.name}"
 
 
 def splat(type: Type, number: float) -> Value:
@@ -149,7 +156,7 @@ class Writer:
         if type.element == "void":
             self.do(text)
             return Value(type, "")
-        return replace(self.emit(type, text), uniform=all(operand.uniform for operand in operands))
+        return Value(type, self.emit(type, text).name, all(operand.uniform for operand in operands))
 
     def intrinsic(self, name: str, *operands: Value) -> Value:
         return self.call(operands[0].type, f"{name}.{operands[0].type.suffix}", *operands)

@@ -28,11 +28,15 @@ def run(options: argparse.Namespace) -> int:
     if options.kernel and not functions:
         names = ", ".join(symbol.name for symbol in code.functions()) or "none"
         raise Error(f"{options.file} has no function '{options.kernel}'; its functions are: {names}")
+    write_atomically(options.output, disassemble(code, functions, options.descriptors))
+    return 0
+
+
+def disassemble(code: CodeObject, functions: list[Symbol], with_descriptors: bool) -> bytes:
     lines = [f"; {code.target.id}, code object version {code.version}"]
     for symbol in functions:
-        lines += ["", *_function_lines(code, symbol, options.descriptors)]
-    write_atomically(options.output, "\n".join([*lines, ""]).encode(errors="surrogateescape"))
-    return 0
+        lines += ["", *_function_lines(code, symbol, with_descriptors)]
+    return "\n".join([*lines, ""]).encode(errors="surrogateescape")
 
 
 def _instructions(

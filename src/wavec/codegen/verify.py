@@ -96,11 +96,11 @@ def _check_banks(inst: Inst) -> None:
 
 
 def _check_physical(function: MachineFunction, block: MachineBlock, inst: Inst) -> None:
-    _require(inst.target is None or inst.target in block.succs, f"{inst.op.name} goes to no successor")
+    if inst.target is not None:
+        _require(inst.target in block.succs, f"{inst.op.name} goes to no successor")
     for slot in range(SLOTS if inst.op.format != i.PSEUDO else 0):
         code = operand_code(inst, slot)
-        end = code + operand_size(inst, slot)
-        if i.VGPR0 <= code < i.AGPR0:
-            _require(end - i.VGPR0 <= function.vgprs, f"{inst.op.name} uses a VGPR that is not counted")
-        elif i.AGPR0 <= code < i.FLAT_SCRATCH:
-            _require(end - i.AGPR0 <= function.agprs, f"{inst.op.name} uses an AGPR that is not counted")
+        if i.VGPR0 <= code < i.FLAT_SCRATCH:
+            limit = i.VGPR0 + function.vgprs if code < i.AGPR0 else i.AGPR0 + function.agprs
+            if code + operand_size(inst, slot) > limit:
+                raise _Broken(f"{inst.op.name} uses {'a VGPR' if code < i.AGPR0 else 'an AGPR'} that is not counted")

@@ -60,7 +60,7 @@ class Piece(NamedTuple):
 
 def select(values: Array, live: Array | None) -> tuple[Array, Index]:
     """The values of the live lanes, and the places of those lanes."""
-    places = ALL if live is None else np.flatnonzero(live)
+    places = ALL if live is None else live.ravel().nonzero()[0]
     return values.reshape(-1)[places], places
 
 
@@ -101,7 +101,7 @@ class GlobalMemory:
         if not chosen.size:
             return []
         lanes = addresses.shape[1]
-        low, high = int(chosen.min()), int(chosen.max())
+        low, high = int(chosen[chosen.argmin()]), int(chosen[chosen.argmax()])  # quicker than `min` and `max`
         if low >> SLOT_BITS == high >> SLOT_BITS:
             return [self._piece(chosen, places, low, high, size, writes, lanes)]
         slots = chosen >> SLOT_BITS

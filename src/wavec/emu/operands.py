@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -60,6 +61,7 @@ def is_vector(code: int) -> bool:
     return VGPR0 <= code < FLAT_SCRATCH
 
 
+@lru_cache(maxsize=1024)
 def constant(value: int, dtype: type[np.integer] = np.uint32) -> Reader:
     array = np.array([[value]], dtype)
     return lambda waves: array

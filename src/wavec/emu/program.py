@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from functools import cache
 
@@ -14,7 +15,7 @@ from wavec.emu.waits import State
 from wavec.emu.waves import Step
 from wavec.errors import Error
 from wavec.isa.decoder import decode
-from wavec.isa.instruction import GDS, MATRIX, NONE, TFE, TO_LDS, VCC, Instruction
+from wavec.isa.instruction import GDS, MATRIX, NONE, TFE, TO_LDS, VCC, Instruction, Opcode
 from wavec.isa.operands import short_form_kinds
 from wavec.isa.table import InstructionSet, instruction_set
 from wavec.isa.text import instruction_text
@@ -38,13 +39,14 @@ class Operation:
 class Operations(dict[int, Operation]):
     """By address."""
 
-    def __init__(self, build: Callable[[int], Operation]) -> None:
+    def __init__(self, program: Program, indexing_is_on: bool) -> None:
         super().__init__()
-        self._build = build
+        self._program = weakref.proxy(program)  # so that a program that is dropped need not wait for the collector
+        self._indexing_is_on = indexing_is_on
 
     def __missing__(self, address: int) -> Operation:
-        self[address] = operation = self._build(address)
-        return operation
+        self[address] = self._program.build(address, self._indexing_is_on)
+        return self[address]
 
 
 def _register_counts(kernel: Kernel) -> RegisterCounts:
@@ -63,13 +65,16 @@ def _rule(name: str) -> Builder:
     return rule
 
 
+@cache
+def _operand_kinds(op: Opcode) -> list[int]:
+    return [op.dst_kinds, *(short_form_kinds(op, slot) for slot in range(len(op.src_kinds)))]
+
+
 def _check_encoding(isa: InstructionSet, inst: Instruction) -> None:
     """The fields can name operands that the opcode does not take."""
     if inst.addressing & (GDS | TFE) or (inst.addressing & TO_LDS and "format" in inst.op.name):
         raise UnknownInstruction("the emulator does not support this instruction's `gds`, `tfe` or `lds`")
-    codes = inst.dst, inst.src0, inst.src1, inst.src2
-    sources = [short_form_kinds(inst.op, slot) for slot in range(len(inst.op.src_kinds))]
-    for code, kinds in zip(codes, (inst.op.dst_kinds, *sources)):
+    for code, kinds in zip((inst.dst, inst.src0, inst.src1, inst.src2), _operand_kinds(inst.op)):
         if kinds and code != NONE and not isa.kinds[code] & kinds:
             raise UnknownInstruction("this instruction cannot take these operands")
 
@@ -86,12 +91,13 @@ class Program:
         self.counts = _register_counts(kernel)
         self.idle = State((), {})
         self.isa = instruction_set(kernel.target)
-        self.operations = Operations(lambda address: self._build(address, False))
-        self.indexed_operations = Operations(lambda address: self._build(address, True))
+        starts = [(self.base + segment.address, segment.size) for segment in code.segments if segment.executable]
+        self._stretches = [range(start, start + size) for start, size in starts]
+        self.operations = Operations(self, False)
+        self.indexed_operations = Operations(self, True)
 
     def has_code_at(self, address: int) -> bool:
-        offset = address - self.base
-        return offset % 4 == 0 and any(s.executable and 0 <= offset - s.address < s.size for s in self.code.segments)
+        return any(address in stretch for stretch in self._stretches) and address % 4 == 0
 
     def _decode(self, address: int) -> tuple[Instruction, int]:
         if not self.has_code_at(address):
@@ -113,7 +119,7 @@ class Program:
     def describe(self, address: int) -> str:
         return f"{address - self.base:#x} `{self.text(address)}`"
 
-    def _build(self, address: int, indexing_is_on: bool) -> Operation:
+    def build(self, address: int, indexing_is_on: bool) -> Operation:
         inst, size = self._decode(address)
         _check_encoding(self.isa, inst)
 

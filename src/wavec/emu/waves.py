@@ -89,7 +89,7 @@ class Waves:
     @cached_property
     def live(self) -> Array | None:
         """`active`, or None when all lanes are."""
-        return None if self.active.all() else self.active
+        return None if np.count_nonzero(self.active) == self.active.size else self.active
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -28,6 +28,13 @@ from wavec.ir.types import BFLOAT, F32, F64, HALF, Type
 from wavec.ir.values import Instruction, find_metadata
 
 _FRACTION_BITS = {HALF: 10, BFLOAT: 7, F32: 23, F64: 52}
+# A predicate has a bit for each outcome that makes it true.
+_RELATIONS: list[Callable[[Array, Array], Array]] = [
+    np.equal,
+    np.greater,
+    np.less,
+    lambda a, b: np.isnan(a) | np.isnan(b),
+]
 _LOOSE = ops.ARCP | ops.CONTRACT | ops.AFN | ops.REASSOC
 
 
@@ -131,8 +138,11 @@ def _fused(approximate: bool, operation: Operation) -> Lanes:
 
 def _compare(operation: Operation) -> Lanes:
     a, b = operation.numbers
-    outcomes = (a == b) + 2 * (a > b) + 4 * (a < b) + 8 * (np.isnan(a) | np.isnan(b))
-    return operation.depending((outcomes & operation.inst.predicate != 0).view(np.uint8))
+    holds = np.zeros(a.shape, bool)
+    for bit, relation in enumerate(_RELATIONS):
+        if operation.inst.predicate >> bit & 1:
+            holds |= relation(a, b)
+    return operation.depending(holds.view(np.uint8))
 
 
 def _big_integers(doubles: Array) -> Array:

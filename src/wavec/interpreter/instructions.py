@@ -73,7 +73,7 @@ def _element_address(state: State, inst: Instruction, base: Lanes, *indices: Lan
         else:
             type = type.element if place else type
             bits = bits + wrap(signed(index.bits, _width(inst, place + 1)), width) * (type.size % (1 << width))
-    return derived(np.broadcast_to(bits, (len(bits), inst.type.count)), base, *indices)
+    return derived(bits if bits.shape[1] == inst.type.count else bits.repeat(inst.type.count, axis=1), base, *indices)
 
 
 def _element_number(index: Lanes, count: int) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ ARBITRARY = 3  # undef, frozen poison, or memory that was never written
 POISON = 4
 
 _NOTHING = np.zeros((0, 0), np.uint8)
+_WHOLE_WIDTHS = (8, 16, 32, 64)
 
 
 class Undefined(SourceError):
@@ -48,11 +50,12 @@ class Lanes:
         return Lanes(self.bits[index], None if self.doubt is None else self.doubt[index])
 
     def doubting(self, degree: int, where: Array | bool = True) -> Lanes:
-        if not np.any(where):
+        if not np.count_nonzero(where):
             return self
         return Lanes(self.bits, np.maximum(self.doubts(), np.multiply(where, degree, dtype=np.uint8)))
 
 
+@cache
 def container(width: int) -> np.dtype[Any]:
     """Integers of more than 64 bits are Python's own."""
     return np.dtype(object if width > 64 else "u8" if width > 32 else "u4" if width > 16 else f"u{(width + 7) // 8}")
@@ -70,6 +73,8 @@ def wrap(numbers: Array, width: int) -> Array:
 
 def signed(bits: Array, width: int) -> Array:
     spare, dtype = 8 * bits.itemsize - width, f"i{bits.itemsize}"
+    if not spare and width <= 64:
+        return bits.view(dtype)
     numbers: Array = bits - (bits >> width - 1 << width) if width > 64 else (bits << spare).view(dtype) >> spare
     return numbers
 
@@ -106,7 +111,7 @@ def settled(value: Lanes) -> Lanes:
 
 
 def _unless_exact(doubt: Array) -> Array | None:
-    return doubt if doubt.any() else None
+    return doubt if np.count_nonzero(doubt) else None
 
 
 def is_aggregate(type: Type) -> bool:
@@ -132,7 +137,7 @@ def regroup(value: Lanes, width: int, new_width: int, count: int) -> Lanes:
     lanes, total = len(value.bits), new_width * count
     if width == new_width and value.bits.shape[1] == count:
         return value
-    if {width, new_width} <= {8, 16, 32, 64} and width * value.bits.shape[1] == total:
+    if width in _WHOLE_WIDTHS and new_width in _WHOLE_WIDTHS and width * value.bits.shape[1] == total:
         bits = np.ascontiguousarray(value.bits).view(container(new_width))
         unit = min(width, new_width)
     else:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
-from wavec.emu.arrays import Array
+from wavec.emu.arrays import ALL, Array
 from wavec.emu.memory import BUFFER_START, FIRST_SLOT, PRIVATE_APERTURE, SHARED_APERTURE, SLOT_BITS
 from wavec.interpreter.lanes import ARBITRARY, POISON, Lanes, Undefined, Unsupported, settled
 from wavec.ir import types
@@ -39,7 +41,11 @@ class Memory:
         self.steps = np.ones(_NOWHERE + 1, np.int64)
         self.addresses[[_LDS, _PRIVATE]] = LDS_BASE, PRIVATE_BASE
         self.lds_offsets = np.zeros(0, np.int64)
-        self.last_store = np.zeros(0, np.int64)  # for each shared byte, a number of the caller's choice
+
+    @cached_property
+    def last_store(self) -> Array:
+        """For each shared byte, a number of the caller's choice. All regions must have been added."""
+        return np.full(self.shared_size, -1)
 
     def add(self, name: str, data: Array) -> int:
         """Maps a copy of the bytes, and returns their address."""
@@ -49,7 +55,7 @@ class Memory:
         self.starts[slot], self.sizes[slot] = self.shared_size, data.size
         self.data = np.concatenate([self.data, data])
         self.shared_size = self.data.size
-        self.doubt, self.last_store = np.zeros(self.shared_size, np.uint8), np.full(self.shared_size, -1)
+        self.doubt = np.zeros(self.shared_size, np.uint8)
         return int(self.addresses[slot])
 
     def span(self, address: int) -> slice:
@@ -84,6 +90,12 @@ class Memory:
 
     def locate(self, lanes: Array, addresses: Array, size: int) -> Array:
         """The place in `data` of each byte that each of these lanes accesses."""
+        if addresses.size:  # most accesses stay within one buffer, which has no gaps
+            low, high = int(addresses[addresses.argmin()]), int(addresses[addresses.argmax()])
+            if (slot := low >> SLOT_BITS) < _LDS:
+                base = int(self.addresses[slot])
+                if base <= low and high + size <= base + int(self.sizes[slot]):
+                    return addresses.view(np.int64)[:, None] + (np.arange(size) + (int(self.starts[slot]) - base))
         slots = np.minimum(addresses >> SLOT_BITS, _NOWHERE)
         offsets = addresses.view(np.int64) - self.addresses[slots]
         outside = (offsets < 0) | (offsets > self.sizes[slots] - size)
@@ -109,4 +121,5 @@ class Memory:
         self.data[places] = data.bits
         self.doubt[places] = 0 if data.doubt is None else data.doubt
         shared = places[:, 0] < self.shared_size
-        self.last_store[places[shared]] = stamps[shared, None]
+        rows = ALL if np.count_nonzero(shared) == shared.size else shared
+        self.last_store[places[rows]] = stamps[rows, None]

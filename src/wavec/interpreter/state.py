@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -29,11 +30,11 @@ class Launch:
     ordered_atomic: Instruction | None = None
     approximate_choice: Instruction | None = None
 
-    @property
+    @cached_property
     def group_lanes(self) -> int:
         return -(-math.prod(self.block) // self.target.wave) * self.target.wave
 
-    @property
+    @cached_property
     def lanes(self) -> int:
         return math.prod(self.grid) * self.group_lanes
 
@@ -73,9 +74,9 @@ class State:
         return value.bits[:, 0]
 
     def locate(self, inst: Instruction, pointer: Lanes, space: int, size: int, where: Array | None = None) -> Access:
-        lanes = np.flatnonzero(self.active if where is None else where)
+        lanes = (self.active if where is None else where).nonzero()[0]
         addresses = flat_address(self.certain(inst, pointer, "the address", where)[lanes], space)
-        if inst.align > 1 and (addresses % inst.align).any():
+        if inst.align > 1 and np.count_nonzero(addresses & inst.align - 1):
             raise Undefined(f"the address is not a multiple of {inst.align}, as the access says it is")
         return Access(self, inst, lanes, self.memory.locate(lanes, addresses, size), pointer)
 
@@ -105,14 +106,14 @@ class Access:
 
     def write(self, data: Lanes) -> None:
         """`data` has a row of bytes for every lane of the batch."""
-        self.write_rows(data[self.lanes])
+        self.write_rows(data if len(self.lanes) == self.state.size else data[self.lanes])
 
     def write_rows(self, rows: Lanes) -> None:
         state, launch = self.state, self.state.launch
         if not self.places.size:
             return
         state.memory.write(self.places, rows, len(launch.stores) * launch.lanes + state.numbers[self.lanes])
-        if self.places[:, 0].min() < state.memory.shared_size:
+        if np.count_nonzero(self.places[:, 0] < state.memory.shared_size):
             launch.stores.append(self.inst)
 
 

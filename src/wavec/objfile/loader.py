@@ -13,7 +13,7 @@ from elftools.construct import ConstructError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.relocation import RelocationSection
-from elftools.elf.sections import NoteSection, SymbolTableSection
+from elftools.elf.sections import NoteSection, Section, SymbolTableSection
 
 from wavec.errors import Error
 from wavec.objfile.descriptor import DESCRIPTOR_SIZE, Descriptor
@@ -124,12 +124,14 @@ def _load(elf: ELFFile) -> CodeObject:
     if abi != _HSA_ABI or not 4 <= version <= 6:
         raise Error("only HSA code objects of versions 4 to 6 are supported; compile for amdgcn-amd-amdhsa")
     image, segments = _read_image(elf)
-    symbols = _read_symbols(elf, len(image))
-    metadata = _read_metadata(elf)
+    sections = list(elf.iter_sections())
+    symbols = _read_symbols(sections, len(image))
+    metadata = _read_metadata(sections)
     kernels = [_read_kernel(entry, elf["e_flags"], image, symbols) for entry in metadata["amdhsa.kernels"]]
     target = kernels[0].target if kernels else target_for_elf_flags(elf["e_flags"])
     by_name = {kernel.name: kernel for kernel in kernels}
-    return CodeObject(target, version, image, segments, symbols, by_name, metadata, _read_relocations(elf, len(image)))
+    relocations = _read_relocations(sections, len(image))
+    return CodeObject(target, version, image, segments, symbols, by_name, metadata, relocations)
 
 
 def _read_image(elf: ELFFile) -> tuple[bytes, list[Segment]]:
@@ -146,9 +148,9 @@ def _read_image(elf: ELFFile) -> tuple[bytes, list[Segment]]:
     return bytes(image), segments
 
 
-def _read_symbols(elf: ELFFile, image_size: int) -> dict[str, Symbol]:
+def _read_symbols(sections: list[Section], image_size: int) -> dict[str, Symbol]:
     symbols = {}
-    for table in elf.iter_sections():
+    for table in sections:
         for symbol in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
             kind = symbol["st_info"]["type"]
             if kind in ("STT_FUNC", "STT_OBJECT") and isinstance(symbol["st_shndx"], int):
@@ -163,10 +165,10 @@ def _has_fields(entry: object, fields: dict[str, type]) -> bool:
     return isinstance(entry, dict) and all(isinstance(entry.get(key), kind) for key, kind in fields.items())
 
 
-def _read_metadata(elf: ELFFile) -> dict[str, Any]:
+def _read_metadata(sections: list[Section]) -> dict[str, Any]:
     """Linking several objects leaves a note for each; their kernels are merged."""
     merged: dict[str, Any] = {"amdhsa.kernels": []}
-    for section in elf.iter_sections():
+    for section in sections:
         for note in section.iter_notes() if isinstance(section, NoteSection) else ():
             if note["n_name"] == "AMDGPU":
                 metadata = msgpack.unpackb(note["n_descdata"], unicode_errors="replace")
@@ -200,12 +202,16 @@ def _read_kernel(metadata: dict[str, Any], flags: int, image: bytes, symbols: di
     return Kernel(name, target, entry, code.size if code else 0, descriptor, symbol.address, metadata)
 
 
-def _read_relocations(elf: ELFFile, image_size: int) -> list[DynamicRelocation]:
+def _read_relocations(sections: list[Section], image_size: int) -> list[DynamicRelocation]:
     found = []
-    for section in elf.iter_sections("SHT_RELA"):
-        if not isinstance(section, RelocationSection) or not section["sh_flags"] & SH_FLAGS.SHF_ALLOC:
+    for section in sections:
+        if not (
+            isinstance(section, RelocationSection) and section.is_RELA() and section["sh_flags"] & SH_FLAGS.SHF_ALLOC
+        ):
             continue
-        table = elf.get_section(section["sh_link"])
+        if section["sh_link"] >= len(sections):
+            raise _damaged("its relocations have no symbol table")
+        table = sections[section["sh_link"]]
         for entry in section.iter_relocations():
             kind, value, undefined = entry["r_info_type"], entry["r_addend"], ""
             if kind not in _DYNAMIC_RELOCATIONS or entry["r_offset"] + _DYNAMIC_RELOCATIONS[kind][0] > image_size:
