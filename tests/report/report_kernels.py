@@ -90,3 +90,45 @@ define amdgpu_kernel void @atomics(ptr addrspace(1) %p, ptr addrspace(1) %q) {
   ret void
 }
 """
+
+
+# It has all the registers that a wave can address. Each lane loads its weights once, and adds them up `count` times.
+WEIGHTED = """
+define amdgpu_kernel void @sums(ptr addrspace(1) %in, ptr addrspace(1) %out, i32 %count) #0 {
+entry:
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %from = getelementptr <160 x i32>, ptr addrspace(1) %in, i32 %lane
+  %weights = load <160 x i32>, ptr addrspace(1) %from, align 16
+  %any = icmp sgt i32 %count, 0
+  br i1 %any, label %loop, label %done
+loop:
+  %round = phi i32 [0, %entry], [%next, %loop]
+  %sums = phi <160 x i32> [zeroinitializer, %entry], [%added, %loop]
+  %added = add <160 x i32> %sums, %weights
+  %next = add i32 %round, 1
+  %more = icmp slt i32 %next, %count
+  br i1 %more, label %loop, label %done
+done:
+  %result = phi <160 x i32> [zeroinitializer, %entry], [%added, %loop]
+  %to = getelementptr <160 x i32>, ptr addrspace(1) %out, i32 %lane
+  store <160 x i32> %result, ptr addrspace(1) %to, align 16
+  ret void
+}
+attributes #0 = { "amdgpu-flat-work-group-size"="1,64" }
+"""
+
+# Its barrier keeps all that it loads alive at once.
+FENCED = """
+define amdgpu_kernel void @sums(ptr addrspace(1) noalias %in, ptr addrspace(1) noalias %out, i32 %count) #0 {
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %from = getelementptr <320 x i32>, ptr addrspace(1) %in, i32 %lane
+  %values = load <320 x i32>, ptr addrspace(1) %from, align 16
+  %squares = mul <320 x i32> %values, %values
+  call void @llvm.amdgcn.sched.barrier(i32 0)
+  %total = call i32 @llvm.vector.reduce.add(<320 x i32> %squares)
+  %to = getelementptr i32, ptr addrspace(1) %out, i32 %lane
+  store i32 %total, ptr addrspace(1) %to
+  ret void
+}
+attributes #0 = { "amdgpu-flat-work-group-size"="1,64" }
+"""

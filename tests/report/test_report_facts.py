@@ -141,6 +141,37 @@ def test_values_are_grouped_by_the_line_of_the_users_own_source(tmp_path):
     assert "sums.c:3" in str(report) and "total[red] += v;" in str(report) and "\x1b" not in str(report)
 
 
+def test_code_that_an_optimiser_left_with_no_line_takes_that_of_its_user():
+    ir = with_debug_information("sums.c").replace("%from, align 16, !dbg !4", "%from, align 16")
+    places = {value.place for group in explain(ir, "gfx1100").peaks[0].groups for value in group.values}
+    assert {place.line for place in places if place.name in ("%values", "%from")} == {3}
+
+
+def test_variables_in_memory_are_listed_by_size():
+    stack = """%array = alloca [300 x i32], addrspace(5)
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %own = getelementptr i32, ptr addrspace(5) %array, i32 %lane
+      store volatile i32 0, ptr addrspace(5) %own
+      ret void"""
+    report = wavec.explain(LDS_KERNEL.format(96, "").replace("ret void", stack), "gfx942")
+    found = [(each.space, each.size, each.place.name) for each in report.kernels[0].variables]
+    assert found == [("LDS", 96, "@tile"), ("scratch", 1200, "%array")]
+    assert re.search(r"Variables in scratch.*1200 +IR line 5 +alloca \[300 x i32\]: %array", str(report), re.S)
+
+
+def test_ir_that_states_wave32_is_compared_with_a_wave64_processor():
+    ir = sums(8, '"target-features"="+wavefrontsize32"')
+    narrow, wide = wavec.explain(ir, ["gfx1100", "gfx942"]).kernels
+    assert (narrow.wave, wide.wave) == (32, 64) and not narrow.notes and "only to compare" in wide.notes[0]
+    with pytest.raises(wavec.Error, match="states wave size 32"):
+        wavec.explain(ir, "gfx942")
+
+
+def test_a_cpp_kernel_is_chosen_by_its_plain_name():
+    ir = CALLS.replace("@loose", "@_Z5loosePi").replace("@tight", "@_Z7loosestPi")
+    assert [kernel.name for kernel in wavec.explain(ir, "gfx942", kernel="loose").kernels] == ["_Z5loosePi"]
+
+
 def test_a_file_as_windows_saves_it_gives_the_same_report():
     saved = b"\xef\xbb\xbf" + SPILLING.replace("\n", "\r\n").encode()
     assert (

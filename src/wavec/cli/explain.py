@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", help="LLVM IR, as text or bitcode, or any compiler's linked code object")
     add("-t", "--target", action="append", help='a processor; repeat it to compare (default: the IR\'s "target-cpu")')
-    add("-k", "--kernel", help="explain only this kernel")
+    add("-k", "--kernel", help="explain only this kernel; a C++ name need not be mangled")
     add("--lds", type=int, default=0, metavar="BYTES", help="the dynamic LDS of a launch")
     add("--source", action="append", default=[], metavar="FILE", help="a source file that has moved since compiling")
     add("--sweep", action="store_true", help='compile at each value of "amdgpu-waves-per-eu"')
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--all", action="store_true", help="cut no table short, and list each spilled value")
     add("--json", action="store_true", help="print the facts as JSON")
+    add("--follow", type=int, metavar="N", help="print the IR as advice N would change it, in place of the report")
     add("--html", metavar="FILE", help="also write a page with the source, the IR, the assembly and charts")
     add = parser.add_argument_group("gates, which set exit status 1").add_argument
     add("--fail-on-spill", action="store_true", help="no kernel or callee may spill")
@@ -43,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.html == "-" and options.json:
-        raise Error("--json and --html cannot both go to standard output; name a file for the page")
+    if (options.html == "-") + options.json + (options.follow is not None) > 1:
+        raise Error("only one of --json, --follow and `--html -` can go to standard output")
     if options.html and options.html != "-":
         if os.path.realpath(options.html) in map(os.path.realpath, [options.file, *options.source]):
             raise Error(f"{options.html} is an input; choose another name for the page")
@@ -63,9 +64,12 @@ def run(options: argparse.Namespace) -> int:
         atomic_strategy=options.atomic_strategy,
         filename=input_name(options.file),
     )
+    changed = None if options.follow is None else found.follow(options.follow)
     if options.html:
         write_atomically(options.html, found.html().encode())
-    if options.json:
+    if changed is not None:
+        write_atomically("-", changed.encode(errors="surrogateescape"))
+    elif options.json:
         print(found.json())
     elif options.html != "-" and sys.stdout.isatty():
         found.show(Console(), options.all)

@@ -13,8 +13,8 @@ from triton.errors import TritonError
 
 from wavec.errors import Error
 from wavec.frontends.triton_launch import MAX_THREADS, Launch, compiling_for
-from wavec.report.places import Sources
 from wavec.report.run import Report, explain_subjects
+from wavec.report.sources import Sources
 from wavec.report.subject import Subject, Variant
 from wavec.target.processors import find_target
 

@@ -107,6 +107,15 @@ class Spill:
 
 
 @dataclass(frozen=True)
+class Variable:
+    """One that lives in memory. `size` is in bytes, and 0 where the IR does not state it."""
+
+    space: str
+    size: int
+    place: Place
+
+
+@dataclass(frozen=True)
 class Input:
     name: str
     cost: str
@@ -178,6 +187,7 @@ class Kernel:
     least_vgprs: int | None = None  # that are live at once before the scheduler uses spare ones to hide latency
     peaks: list[Peak] = field(default_factory=list)
     spills: list[Spill] = field(default_factory=list)
+    variables: list[Variable] = field(default_factory=list)
     callees: list[Callee] = field(default_factory=list)
     atomics: list[Atomic] = field(default_factory=list)
     advice: list[Trial] = field(default_factory=list)

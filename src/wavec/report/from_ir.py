@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 from wavec.codegen.emit import function_text, symbol_text
 from wavec.codegen.machine import SGPR, VGPR, MachineFunction
 from wavec.ir import ops
-from wavec.ir.values import Instruction
+from wavec.ir.values import Function, Instruction
 from wavec.isa import instruction as i
-from wavec.report.facts import Atomic, Budget, Callee, Kernel, Loop, Peak, Place
+from wavec.report.facts import Atomic, Budget, Callee, Kernel, Loop, Peak, Place, Variable
 from wavec.report.inputs import paid_inputs
 from wavec.report.listing import Explained, Line
 from wavec.report.loops import find_loops, kind_of
+from wavec.report.occupancy import LDS
 from wavec.report.places import printable, symbol
 from wavec.report.subject import Build, Subject, spill_count
 from wavec.report.trace import Trace
@@ -34,6 +35,11 @@ class Explainer:
         self.remarks: dict[int, list[str]] = defaultdict(list)
         for position, message in dict.fromkeys(self.trace.remarks):
             self.remarks[position].append(message)
+
+    @cached_property
+    def original(self) -> dict[str, Function]:
+        """The functions as they were read, since compiling uses them up."""
+        return {function.name: function for function in self.subject.read().functions if function.blocks}
 
     def _reached(self, kernel: str) -> list[str]:
         """The kernel, then the defined functions that it may call."""
@@ -59,6 +65,7 @@ class Explainer:
             max(self.trace.functions[function].least_vgprs for function in functions),
             self._peaks(functions),
             [spill for function in functions for spill in self.trace.functions[function].spills(function)],
+            self._variables(functions),
             [self._callee(function) for function in functions[1:]],
             [atomic for function in functions for atomic in self._atomics(function)],
             notes=list(self._notes(name)),
@@ -93,6 +100,11 @@ class Explainer:
         peaks[1:] = [peak for peak in peaks[1:] if self.machines[peak.function].vgpr_spills]
         spilling = [function for function in functions if self.machines[function].sgpr_spills]
         return peaks + [peak for f in spilling for peak in self.trace.functions[f].pressures[SGPR].peaks]
+
+    def _variables(self, functions: list[str]) -> list[Variable]:
+        shared = self.machines[functions[0]].context.lds_addresses
+        lds = [Variable(LDS, variable.value_type.size, self.places.of_variable(variable)) for variable in shared]
+        return lds + [variable for function in functions for variable in self.trace.functions[function].variables]
 
     def _loops(self, function: str) -> list[Loop]:
         machine = self.machines[function]
@@ -130,6 +142,7 @@ class Explainer:
         return "only scalar add, sub, min, max, and, or and xor on global, buffer or LDS memory are"
 
     def _notes(self, kernel: str) -> Iterator[str]:
+        yield from self.subject.notes
         yield from map(printable, self.build.budgets[kernel].warnings)
         variables = self.machines[kernel].context.lds_addresses
         if not self.subject.dynamic_lds and any(variable.value_type.size == 0 for variable in variables):

@@ -1,9 +1,9 @@
-"""A kernel's facts, with the code and the sizes that only the HTML page shows."""
+"""A kernel's facts, with the code and the sizes that only the page shows, and the means to follow its advice."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wavec.report.facts import Kernel
@@ -26,3 +26,4 @@ class Explained:
     footprint: Footprint
     lines: Callable[[], Iterable[Line]]
     places: Places | None = None
+    followers: list[Callable[[], str]] = field(default_factory=list)  # the IR after each line of advice

@@ -15,6 +15,7 @@ from wavec.target import budget
 from wavec.target.machine import Target
 
 VGPRS, SGPRS, LDS, WORKGROUP, REQUEST = "VGPRs", "SGPRs", "LDS", "work-group size", "amdgpu-waves-per-eu"
+SCRATCH = "scratch"  # it limits no waves
 
 
 @dataclass(frozen=True)

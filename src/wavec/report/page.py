@@ -11,7 +11,8 @@ from wavec.report import sections
 from wavec.report.listing import Explained
 from wavec.report.loops import SPILL, WAIT
 from wavec.report.occupancy import steps
-from wavec.report.places import Sources, lines_of, printable
+from wavec.report.places import printable
+from wavec.report.sources import Sources, lines_of
 from wavec.target.budget import hardware
 
 _LONGEST_LINE = 400

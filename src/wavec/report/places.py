@@ -2,32 +2,26 @@
 
 from __future__ import annotations
 
-import os
 import re
 from bisect import bisect_right
-from collections.abc import Hashable, Sequence
-from pathlib import Path, PureWindowsPath
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import PureWindowsPath
 
-from wavec.errors import Error
 from wavec.ir import ops
 from wavec.ir.metadata import location_fields, node_field
 from wavec.ir.spelling import name_text, type_text
 from wavec.ir.types import VOID
-from wavec.ir.values import Block, Instruction, MetadataNode, Module, find_metadata
+from wavec.ir.values import Block, Function, GlobalVariable, Instruction, MetadataNode, Module, find_metadata
 from wavec.report.facts import Place
 
 _HEAD = re.compile(rb'(?:(%(?:"[^"]*"|[^\s=]+))\s*=\s*)?(?:\w*tail\s+)?(atomicrmw\s+(?:volatile\s+)?\w+|\w+)')
-_PHI_STEPS = 4
-_LARGEST_SOURCE = 8 << 20
+_MOST_PLACES = 6
+_NEAR = 32  # IR lines between places that are named as one range
 
 
 def printable(text: str) -> str:
     """Control characters would act on a terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in text.expandtabs(4))
-
-
-def lines_of(data: bytes) -> list[str]:
-    return [printable(line.rstrip()) for line in data.decode("utf-8-sig", "replace").split("\n")]
 
 
 def symbol(name: str) -> str:
@@ -40,17 +34,32 @@ class Places:
         self._ir = ir
         self._line_starts = [0, *(match.end() for match in re.finditer(rb"\n", ir))]
         self.instructions: dict[int, tuple[Instruction, Block]] = {}
-        self._locations: dict[int, MetadataNode] = {}
+        self._source_of: dict[int, tuple[str, int]] = {}
         self._lines: dict[MetadataNode, tuple[str, int]] = {}
         self._places = {-1: Place()}
-        has_locations = b"!DILocation" in ir
         for function in module.functions:
             self._places[function.position] = Place(self.ir_line(function.position), operation="arguments")
             for block in function.blocks:
                 for instruction in block.instructions:
                     self.instructions[instruction.position] = instruction, block
-                    if has_locations and (location := _location(instruction)):
-                        self._locations[instruction.position] = location
+        for function in module.functions if b"!DILocation" in ir else []:
+            self._locate(function)
+
+    def _locate(self, function: Function) -> None:
+        """Optimisers leave phis and hoisted code with no line. A phi takes its value's, the rest their first user's."""
+        instructions = [instruction for block in function.blocks for instruction in block.instructions]
+        found = self._source_of
+        for instruction in instructions:
+            if (location := find_metadata(instruction.metadata, "dbg")) and (source := self._source_line(location))[1]:
+                found[instruction.position] = source
+        phis = [instruction for instruction in instructions if instruction.op == ops.PHI]
+        for phi in (*reversed(phis), *phis):  # round loops, then on from them
+            if located := [position for position in _operand_positions(phi) if position in found]:
+                found.setdefault(phi.position, found[max(located)])
+        lacking = {instruction.position for instruction in instructions} - found.keys()
+        for user in reversed(instructions):
+            if user.position in found:
+                found.update(dict.fromkeys(lacking.intersection(_operand_positions(user)), found[user.position]))
 
     def ir_line(self, position: int) -> int:
         return bisect_right(self._line_starts, position)
@@ -59,6 +68,18 @@ class Places:
         if position not in self._places:
             self._places[position] = self._describe(position)
         return self._places[position]
+
+    def positions(self, places: Iterable[Place]) -> set[int]:
+        """Of places that `at` has given."""
+        wanted = set(places)
+        return {position for position, place in self._places.items() if place in wanted and position >= 0}
+
+    def of_variable(self, variable: GlobalVariable) -> Place:
+        expression = find_metadata(variable.metadata, "dbg")
+        described = node_field(expression, "var") if expression else None
+        file, line, _ = location_fields(described) if described else ("", 0, 0)
+        name, operation = printable(symbol(variable.name)), type_text(variable.value_type)
+        return Place(self.ir_line(variable.position), name, operation, printable(file), line)
 
     def origin(self, position: int) -> Hashable:
         """Equal for the values that a reader would see as one: a source line's, or a block's that are made alike."""
@@ -69,8 +90,7 @@ class Places:
 
     def source_lines(self) -> dict[int, tuple[str, int]]:
         """By line of the IR."""
-        found = {self.ir_line(position): self._source_line(node) for position, node in self._locations.items()}
-        return {ir_line: (file, line) for ir_line, (file, line) in found.items() if line}
+        return {self.ir_line(position): source for position, source in sorted(self._source_of.items())}
 
     def _describe(self, position: int) -> Place:
         head = _HEAD.match(self._ir, position)
@@ -80,10 +100,11 @@ class Places:
         name, operation = (printable(part.decode(errors="replace")) for part in head.groups(b""))
         if callee := instruction.callee():
             operation = callee.intrinsic or f"call {symbol(callee.name)}"
-        if instruction.type is not VOID:
+        if instruction.op == ops.ALLOCA:
+            operation += " " + type_text(instruction.source_type)
+        elif instruction.type is not VOID:
             operation += " " + type_text(instruction.type)
-        location = self._locations.get(position)
-        return Place(self.ir_line(position), name, operation, *(self._source_line(location) if location else ("", 0)))
+        return Place(self.ir_line(position), name, operation, *self._source_of.get(position, ("", 0)))
 
     def _source_line(self, location: MetadataNode) -> tuple[str, int]:
         """Of inlined code, the innermost line that is still in the caller's own file, and so not in a library."""
@@ -99,45 +120,29 @@ class Places:
         return self._lines[location]
 
 
-def _location(instruction: Instruction) -> MetadataNode | None:
-    """A phi seldom has one, so it takes that of the value that flows into it."""
-    for _ in range(_PHI_STEPS):
-        location = find_metadata(instruction.metadata, "dbg")
-        sources = [operand for operand in instruction.operands if isinstance(operand, Instruction)]
-        if location is not None or instruction.op != ops.PHI or not sources:
-            return location
-        instruction = max(sources, key=lambda source: source.position)
-    return None
+def _operand_positions(instruction: Instruction) -> list[int]:
+    return [value.position for value in instruction.operands if isinstance(value, Instruction)]
+
+
+def where(*places: Place) -> str:
+    """For places of one origin."""
+    first = places[0]
+    if first.line:
+        return f"{base_name(first.file)}:{first.line}"
+    low, high = min(place.ir_line for place in places), max(place.ir_line for place in places)
+    return "compiler" if not high else f"IR line {low}" if low == high else f"IR lines {low}-{high}"
+
+
+def where_all(places: Sequence[Place]) -> str:
+    runs: list[list[Place]] = []
+    for place in sorted(places, key=lambda place: place.ir_line):
+        if runs and not place.line and not runs[-1][-1].line and place.ir_line - runs[-1][-1].ir_line <= _NEAR:
+            runs[-1].append(place)
+        else:
+            runs.append([place])
+    names = list(dict.fromkeys(where(*run) for run in runs))
+    return ", ".join(names[:_MOST_PLACES]) + f" and {len(names) - _MOST_PLACES} more" * (len(names) > _MOST_PLACES)
 
 
 def base_name(path: str) -> str:
     return PureWindowsPath(path).name  # it knows both separators
-
-
-class Sources:
-    """The source files that debug information names: as the user gives them, or at their paths, or beside the IR."""
-
-    def __init__(self, ir_path: str, given: Sequence[str | os.PathLike[str]]) -> None:
-        for path in given:
-            if not os.path.isfile(path):
-                raise Error(f"the source file {os.fspath(path)} does not exist")
-        self._folder = Path(ir_path).parent
-        self._given = {Path(path).name: Path(path) for path in given}
-        self._texts: dict[str, list[str]] = {}
-
-    def lines(self, file: str) -> list[str]:
-        if file not in self._texts:
-            name = base_name(file)
-            paths = [self._given[name]] if name in self._given else [Path(file), self._folder / name]
-            self._texts[file] = next(filter(None, map(_read, paths)), [])
-        return self._texts[file]
-
-    def text(self, place: Place) -> str:
-        return "".join(self.lines(place.file)[place.line - 1 : place.line]).strip() if place.line else ""
-
-
-def _read(path: Path) -> list[str]:
-    try:
-        return lines_of(path.read_bytes()) if path.is_file() and path.stat().st_size <= _LARGEST_SOURCE else []
-    except OSError:
-        return []

@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from rich.console import Console
 
@@ -16,11 +17,15 @@ from wavec.errors import Error
 from wavec.ir.printer import print_module
 from wavec.ir.reader import is_bitcode
 from wavec.report import advice, terminal
+from wavec.report.changes import Change
 from wavec.report.facts import Kernel, as_json
 from wavec.report.from_ir import Explainer
 from wavec.report.listing import Explained
-from wavec.report.places import Sources, printable
+from wavec.report.places import printable
+from wavec.report.sources import Sources
 from wavec.report.subject import Subject
+from wavec.report.sweep import sweep_waves
+from wavec.target.processors import find_target
 
 _NOTEBOOK_FRAME = '<iframe sandbox="allow-scripts" style="width:100%;height:900px;border:0" srcdoc="{}"></iframe>'
 
@@ -41,6 +46,15 @@ class Report:
                 return kernel
         known = ", ".join(f"{kernel.name} on {kernel.target}" for kernel in self.kernels)
         raise Error(f"the report has no kernel '{name}'{f' on {target}' if target else ''}; it has {known}")
+
+    def follow(self, number: int) -> str:
+        """The IR after the change that the advice with this number names. The report must have just one kernel."""
+        if len(self.kernels) > 1:
+            raise Error("advice is for one kernel on one target; choose them with --kernel and --target")
+        (explained,) = self._explained
+        if number not in range(1, len(explained.followers) + 1):
+            raise Error(f"there is no advice {number}; the report has {len(explained.followers) or 'none'}")
+        return explained.followers[number - 1]()
 
     def json(self) -> str:
         return json.dumps({"file": self.filename, "kernels": self.kernels}, default=as_json)
@@ -106,7 +120,26 @@ def explain(
             data = print_module(source.read()).encode(errors="surrogateescape")
     subject = Subject(data, filename, None, wave, features, opt_level, fp_contract, atomic_strategy, lds)
     subjects = [replace(subject, target=name) for name in targets or [None]]
+    if len(subjects) > 1 and wave is None:
+        subjects = list(map(_comparable, subjects))
     return explain_subjects(subjects, files, kernel, advise, sweep)
+
+
+def _comparable(subject: Subject) -> Subject:
+    """clang states wave32 in IR for RDNA, which would bar any comparison with a processor that has only wave64."""
+    if not isinstance(subject.target, str) or find_target(subject.target).generation >= 10:
+        return subject
+    ir = subject.ir.replace(b"+wavefrontsize32", b"+wavefrontsize64").replace(b"-wavefrontsize64", b"-wavefrontsize32")
+    note = "The IR states wave32; it was compiled as wave64 only to compare. For exact figures, make IR for this GPU."
+    return subject if ir == subject.ir else replace(subject, ir=ir, notes=(note,))
+
+
+def _follow(subject: Subject, kernel: Kernel, change: Change) -> str:
+    if change.subject:
+        raise Error(f"that advice changes an option, not the IR: {change.text}")
+    module = subject.read()
+    change.apply(module, kernel)
+    return print_module(module)
 
 
 def explain_subjects(subjects: list[Subject], sources: Sources, name: str | None, advise: bool, sweep: bool) -> Report:
@@ -116,10 +149,10 @@ def explain_subjects(subjects: list[Subject], sources: Sources, name: str | None
             explainer = Explainer(subject)
             found = [explainer.explain(each) for each in _choose(list(explainer.reached), name)]
         kernels = [each.kernel for each in found]
-        if advise:
-            advice.advise(explainer, kernels)
+        for each, changes in zip(found, advice.advise(explainer, kernels).values() if advise else ()):
+            each.followers.extend(partial(_follow, subject, each.kernel, change) for change in changes)
         if sweep:
-            advice.sweep(explainer, kernels)
+            sweep_waves(explainer, kernels)
         explained += found
     return Report(subjects[0].filename, subjects[0].ir, explained, sources)
 
@@ -143,6 +176,9 @@ def _from_code_object(
 def _choose(names: list[str], wanted: str | None) -> list[str]:
     if not names:
         raise Error("the input defines no kernel; only amdgpu_kernel functions have an occupancy to explain")
-    if wanted is not None and wanted not in names:
-        raise Error(f"there is no kernel '{wanted}'; the kernels are: {printable(', '.join(names))}")
-    return names if wanted is None else [wanted]
+    if wanted is None or wanted in names:
+        return names if wanted is None else [wanted]
+    mangled = f"{len(str(wanted))}{wanted}"  # as C++ spells each part of a name
+    if overloads := [name for name in names if name.startswith("_Z") and mangled in name]:
+        return overloads
+    raise Error(f"there is no kernel '{wanted}'; the kernels are: {printable(', '.join(names))}")

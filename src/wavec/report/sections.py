@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from wavec.report.facts import Group, Kernel, Limit, Peak, Place, Spill, Transfer, Trial, Usage
-from wavec.report.occupancy import LDS, REQUEST, VGPRS
-from wavec.report.places import Sources, base_name, printable, symbol
+from wavec.report.facts import Group, Kernel, Limit, Peak, Place, Spill, Transfer, Trial, Usage, Variable
+from wavec.report.occupancy import LDS, REQUEST, SCRATCH, VGPRS
+from wavec.report.places import printable, symbol, where
+from wavec.report.sources import Sources
 
 _FIGURES: dict[str, Callable[[Usage], int]] = {
     "VGPRs": lambda usage: usage.vgprs,
@@ -71,8 +72,9 @@ def limits(kernel: Kernel) -> list[Section]:
 
 def details(kernel: Kernel, sources: Sources, each_spill: bool) -> list[Section]:
     peaks = [_peak(kernel, peak, sources) for peak in kernel.peaks]
-    tables = [_spills(kernel, sources, each_spill), _callees(kernel), _inputs(kernel), _atomics(kernel), _loops(kernel)]
-    return peaks + [section for section in [*tables, _sweep(kernel)] if section.rows]
+    tables = [_spills(kernel, sources, each_spill), *(_variables(kernel, sources, space) for space in (SCRATCH, LDS))]
+    tables += [_callees(kernel), _inputs(kernel), _atomics(kernel), _loops(kernel), _sweep(kernel)]
+    return peaks + [section for section in tables if section.rows]
 
 
 def _binding_text(kernel: Kernel) -> str:
@@ -105,31 +107,29 @@ def _budget(kernel: Kernel) -> Iterator[Section]:
         yield Section("Budget", [f"{budget.vgprs} VGPRs{agprs} and {budget.sgprs} SGPRs, set by {budget.cause}."])
 
 
-def _trial(before: Usage, trial: Trial) -> Row:
+def _effect(before: Usage, trial: Trial) -> str:
     after = trial.usage
     if after is None:
-        return Row([trial.change, f"fails: {printable(trial.error)}"])
+        return f"fails: {printable(trial.error)}"
     order = ["spills", "occupancy", "VGPRs", "scratch bytes", "LDS bytes", "instructions"]
     changes = [(name, _FIGURES[name](before), _FIGURES[name](after)) for name in order]
     changes.insert(0, ("compare-and-swaps", before.compare_and_swaps, after.compare_and_swaps))
-    effect = ", ".join(f"{name} {old} -> {new}" for name, old, new in changes if old != new)
-    return Row([trial.change, effect or "nothing changes"])
+    return ", ".join(f"{name} {old} -> {new}" for name, old, new in changes if old != new) or "nothing changes"
 
 
 def advice(kernel: Kernel) -> Iterator[Section]:
-    for heading, trials in ("Advice, tested by compiling", kernel.advice), ("Tried, and not advised", kernel.rejected):
-        if trials:
-            yield Section(heading, (), ["change", "effect"], [_trial(kernel.usage, trial) for trial in trials])
+    if kernel.advice:
+        rows = [Row([n, trial.change, _effect(kernel.usage, trial)]) for n, trial in enumerate(kernel.advice, 1)]
+        yield Section("Advice, tested by compiling", (), ["", "change", "effect"], rows)
+    if kernel.rejected:
+        rows = [Row([trial.change, _effect(kernel.usage, trial)]) for trial in kernel.rejected]
+        yield Section("Tried, and not advised", (), ["change", "effect"], rows)
     if kernel.notes:
         yield Section("Notes", kernel.notes)
 
 
-def _where(*places: Place) -> str:
-    first = places[0]
-    if first.line:
-        return f"{base_name(first.file)}:{first.line}"
-    low, high = min(place.ir_line for place in places), max(place.ir_line for place in places)
-    return "compiler" if not high else f"IR line {low}" if low == high else f"IR lines {low}-{high}"
+def _times(places: Sequence[Place]) -> str:
+    return f"{len(places)} x " * (len(places) > 1)
 
 
 def _what(places: Sequence[Place], sources: Sources) -> str:
@@ -139,7 +139,7 @@ def _what(places: Sequence[Place], sources: Sources) -> str:
     names = [place.name for place in places if place.name]
     listed = ", ".join(names) if len(names) <= _MOST_NAMES else f"{names[0]} ... {names[-1]}"
     operations = list(dict.fromkeys(place.operation for place in places))
-    made = f"{len(places)} x " * (len(places) > 1) + ", ".join(operations[:_MOST_NAMES])
+    made = _times(places) + ", ".join(operations[:_MOST_NAMES])
     return sources.text(places[0]) or (f"{made}: {listed}" if listed else made)
 
 
@@ -148,7 +148,7 @@ def _within(kernel: Kernel, function: str) -> str:
 
 
 def _peak(kernel: Kernel, peak: Peak, sources: Sources) -> Section:
-    text = f"{counted(peak.registers, peak.bank)} live at {_where(peak.place)}"
+    text = f"{counted(peak.registers, peak.bank)} live at {where(peak.place)}"
     text += f" ({peak.place.operation})" if peak.place.operation else ""
     text += f", at loop depth {peak.loop_depth}" if peak.loop_depth else ", outside any loop"
     excess = peak.registers - peak.budget
@@ -157,7 +157,7 @@ def _peak(kernel: Kernel, peak: Peak, sources: Sources) -> Section:
 
     def row(group: Group) -> Row:
         places = [value.place for value in group.values]
-        return Row([group.registers, _where(*places), _what(places, sources), *[group.role] * has_roles], places)
+        return Row([group.registers, where(*places), _what(places, sources), *[group.role] * has_roles], places)
 
     columns = [f"{peak.bank}s", "made at", "values", *["role"] * has_roles]
     heading = f"Highest {peak.bank} pressure{' in a loop' * bool(peak.loop_depth)}{_within(kernel, peak.function)}"
@@ -179,9 +179,9 @@ def _spills(kernel: Kernel, sources: Sources, each: bool) -> Section:
         reloads = [reload for spill in spills for reload in spill.reloads]
         depth = max(transfer.loop_depth for transfer in stores + reloads)
         deepest = [transfer for transfer in reloads + stores if transfer.loop_depth == depth]
-        made = _where(*places) + _within(kernel, spills[0].function)
+        made = where(*places) + _within(kernel, spills[0].function)
         counts = _registers(stores), _registers(reloads)
-        row = Row([*counts, depth, made, _what(places, sources), spills[0].home, _where(deepest[0].place)], places)
+        row = Row([*counts, depth, made, _what(places, sources), spills[0].home, where(deepest[0].place)], places)
         ranked.append(((-depth, -_registers(deepest)), row))
     usage = kernel.usage
     parked = _registers([store for spill in kernel.spills if spill.home == "AGPRs" for store in spill.stores])
@@ -208,7 +208,7 @@ def _callees(kernel: Kernel) -> Section:
 def _inputs(kernel: Kernel) -> Section:
     names: dict[tuple[str, str, Place], list[str]] = defaultdict(list)
     for need in kernel.inputs:
-        words = [f"{_where(need.place)}: " * bool(need.place.ir_line) + (need.reason or need.place.operation)]
+        words = [f"{where(need.place)}: " * bool(need.place.ir_line) + (need.reason or need.place.operation)]
         words += [f"through {' -> '.join(map(symbol, need.calls))}"] * (len(need.calls) > 1)
         names[need.cost, ", ".join(words), need.place].append(need.name)
     is_traced = kernel.budget is not None
@@ -217,24 +217,37 @@ def _inputs(kernel: Kernel) -> Section:
 
 
 def _atomics(kernel: Kernel) -> Section:
-    rows = []
-    for atomic in kernel.atomics:
-        where = _where(atomic.place) + _within(kernel, atomic.function)
-        cells = [where, atomic.place.operation, ", ".join(atomic.instructions), "; ".join(atomic.decisions)]
-        rows.append(Row(cells, [atomic.place]))
+    alike: dict[tuple[str, ...], list[Place]] = defaultdict(list)
+    for atomic in sorted(kernel.atomics, key=lambda atomic: not atomic.is_loop):
+        at = where(atomic.place) + _within(kernel, atomic.function)
+        key = at, atomic.place.operation, ", ".join(atomic.instructions), "; ".join(atomic.decisions)
+        alike[key].append(atomic.place)
+    rows = [Row([at, _times(places) + what, *done], places) for (at, what, *done), places in alike.items()]
     return Section("Atomics", (), ["at", "operation", "instruction", "what was done"], rows, True)
+
+
+def _variables(kernel: Kernel, sources: Sources, space: str) -> Section:
+    alike: dict[tuple[str, str], list[Variable]] = defaultdict(list)
+    for variable in kernel.variables:
+        if variable.space == space:
+            alike[where(variable.place), _what([variable.place], sources)].append(variable)
+    sizes = {key: sum(variable.size for variable in variables) for key, variables in alike.items()}
+    ranked = sorted(alike, key=lambda key: -sizes[key])
+    rows = [Row([sizes[key] or "dynamic", *key], [variable.place for variable in alike[key]]) for key in ranked]
+    why = "A variable stays in memory if an index into it is not constant, or if its address escapes."
+    return Section(f"Variables in {space}", [why] * (space != LDS), ["bytes", "made at", "variable"], rows, True)
 
 
 def _loops(kernel: Kernel) -> Section:
     rows = []
     for loop in kernel.loops:
-        where = _where(loop.place) if loop.place.ir_line else f"instruction {loop.start}"
+        at = where(loop.place) if loop.place.ir_line else f"instruction {loop.start}"
         mix = ", ".join(f"{number} {kind}" for kind, number in loop.mix.items())
         waits = [f"{number} x {text}" for text, number in loop.waits.items()]
         if len(waits) > _MOST_WAITS:
             waits[_MOST_WAITS:] = [counted(sum(list(loop.waits.values())[_MOST_WAITS:]), "other")]
-        where += _within(kernel, loop.function)
-        rows.append(Row([where, loop.depth, loop.instructions, mix, ", ".join(waits) or "none"], [loop.place]))
+        at += _within(kernel, loop.function)
+        rows.append(Row([at, loop.depth, loop.instructions, mix, ", ".join(waits) or "none"], [loop.place]))
     return Section("Loops", (), ["starts at", "depth", "instructions", "mix", "waits"], rows, True)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from wavec.codegen.context import Options
 from wavec.codegen.module.driver import CompiledFunction, CompiledModule
-from wavec.compiler import Request
+from wavec.compiler import Request, Source
 from wavec.ir.values import Module
 from wavec.report.facts import Usage
 from wavec.report.occupancy import Footprint
@@ -34,6 +34,11 @@ class Subject:
     dynamic_lds: int = 0
     front_end: str = ""  # if there is one, it decides the work-group size
     variants: tuple[Variant, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def read(self) -> Module:
+        with Source(self.ir, self.filename) as source:
+            return source.read()
 
     def compile(self, prepare: Callable[[Module, Options], None]) -> Build:
         settings = self.opt_level, self.fp_contract, False, self.atomic_strategy

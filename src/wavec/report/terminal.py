@@ -11,8 +11,8 @@ from rich.text import Text
 
 from wavec.report import sections
 from wavec.report.facts import Kernel
-from wavec.report.places import Sources
 from wavec.report.sections import Section
+from wavec.report.sources import Sources
 
 PLAIN_WIDTH = 120  # where there is no terminal to ask
 _MOST_ROWS = 8

@@ -7,10 +7,13 @@ from collections.abc import Hashable
 
 from wavec.codegen.context import Options
 from wavec.codegen.machine import SGPR, SPILL, VGPR, MachineFunction, Reg
+from wavec.ir import ops
 from wavec.ir.values import Module
 from wavec.isa.instruction import VGPR0
-from wavec.report.facts import Spill, Transfer
+from wavec.passes.promote_allocas import static_size
+from wavec.report.facts import Spill, Transfer, Variable
 from wavec.report.inputs import Needs
+from wavec.report.occupancy import SCRATCH
 from wavec.report.places import Places
 from wavec.report.pressure import BANK_NAMES, Pressure, nearest_positions, note_origins
 
@@ -24,11 +27,15 @@ class FunctionTrace:
         # By bank, slot, the value's position, whether it is a store, the position where it happens, and loop depth.
         self._transfers = Counter[tuple[int, int, int, bool, int, int]]()
         self.least_vgprs = 0
+        self.variables: list[Variable] = []
         self.pressures: dict[int, Pressure] = {}
 
     def observe(self, after: str, function: MachineFunction) -> None:
         if after == "select":
             note_origins(function, self._origins)
+            blocks = function.context.function.blocks
+            allocas = [inst for block in blocks for inst in block.instructions if inst.op == ops.ALLOCA]
+            self.variables = [Variable(SCRATCH, max(0, static_size(a)), self._places.at(a.position)) for a in allocas]
         elif after == "reduce-pressure":
             self.least_vgprs = max(block.pressure for block in function.blocks)
         elif after == "schedule":
@@ -52,7 +59,7 @@ class FunctionTrace:
     def spills(self, function: str) -> list[Spill]:
         by_value: dict[tuple[int, int, str], Counter[tuple[bool, int, int]]] = defaultdict(Counter)
         for (bank, slot, value, is_store, position, depth), count in self._transfers.items():
-            home = "VGPR lanes" if bank == SGPR else "AGPRs" if slot < self._agpr_slots else "scratch"
+            home = "VGPR lanes" if bank == SGPR else "AGPRs" if slot < self._agpr_slots else SCRATCH
             by_value[value, bank, home][is_store, position, depth] += count
         groups: dict[Hashable, int] = {}
         spills = []
