@@ -7,8 +7,6 @@ they are offered the instructions of later generations. `table.py` describes the
 
 import argparse
 import re
-import struct
-import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,58 +14,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import opcode_rules as rules
+from llvm_mc import WAVE64, all_processors, assemble, disassemble, generation_of
 
 from wavec.isa import instruction as isa
 from wavec.isa.formats import FORMAT_NAMES, VOPD_PREFIX, identify, layouts
+from wavec.isa.table import FAMILIES
 
 TABLES = Path(__file__).parent.parent / "src/wavec/isa/tables"
-FAMILIES = {"gfx6": (6, 7), "gfx8": (8, 9), "gfx10": (10,), "gfx11": (11,), "gfx12": (12,)}
-WAVE64 = "-mattr=+wavefrontsize64"
 VECTOR_ALU = (isa.VOP1, isa.VOP2, isa.VOPC, isa.VOP3, isa.VOP3P)
 REGISTER = re.compile(r"([vsa])(?:\d+|\[(\d+):(\d+)\])(\.l)?|vcc|exec")
 DST, DST2, SRC0 = 0, 1, 2
 DATA_IN_AGPRS = ("gfx90a", "gfx942", "gfx950", "gfx9-4-generic")
-
-
-def generation_of(processor: str) -> int:
-    return int(re.match(r"gfx(1\d|\d)", processor)[1])
-
-
-def all_processors() -> list[str]:
-    listed = subprocess.run(["llc-22", "-mtriple=amdgcn", "-mcpu=help"], capture_output=True, text=True, input="")
-    return re.findall(r"^  (gfx(?!125)\S+) +- Select", listed.stderr, re.MULTILINE)
-
-
-def llvm_mc(processor: str, text: str, *flags: str) -> subprocess.CompletedProcess[str]:
-    command = ["llvm-mc-22", "-triple=amdgcn", f"-mcpu={processor}", *flags]
-    return subprocess.run(command, input=text, capture_output=True, text=True)
-
-
-def disassemble(processor: str, encodings: list[list[int]], *flags: str) -> list[str]:
-    """Empty for an encoding that is no valid instruction."""
-    separator = "[0x77,0x77,0x80,0xbf]\n"
-    text = "".join(f"{list(struct.pack(f'<{len(words)}I', *words))}\n{separator}" for words in encodings)
-    parts = llvm_mc(processor, text, "--disassemble", *flags).stdout.split("\ts_nop 0x7777\n")[:-1]
-    assert len(parts) == len(encodings), processor
-    return ["" if "/*" in part else part.strip().partition("\n")[0] for part in parts]
-
-
-def assemble(processor: str, lines: set[str]) -> dict[str, tuple[str, int, int]]:
-    """The printed mnemonic and first two words of each line that is accepted."""
-    halves = {line for line in lines if rules.ONLY_HALVES.match(line)}
-    if halves and halves != lines:
-        return assemble(processor, halves) | assemble(processor, lines - halves)
-    ordered = sorted(lines)
-    flags = ["-mattr=+real-true16"] if halves and generation_of(processor) >= 11 else []
-    done = llvm_mc(processor, "\n".join(ordered) + "\n", "-show-encoding", WAVE64, *flags)
-    refused = {int(line) for line in re.findall(r"^<stdin>:(\d+):\d+: error", done.stderr, re.MULTILINE)}
-    accepted = [line for number, line in enumerate(ordered, 1) if number not in refused]
-    printed = re.findall(r"^\t(\w+)(.*); encoding: \[(.*)\]", done.stdout, re.MULTILINE)
-    return {
-        line: (mnemonic, *struct.unpack_from("<II", bytes.fromhex(re.sub("0x|,", "", code)) + bytes(4)))
-        for line, (mnemonic, operands, code) in zip(accepted, printed, strict=True)
-        if "/*" not in operands  # the printer's complaint
-    }
 
 
 def operand_fields(format: int, generation: int) -> list[list[int]]:
@@ -415,11 +372,14 @@ def table_text(processors: list[str]) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="compare with the tables instead of writing them")
-    parser.add_argument("families", nargs="*", default=list(FAMILIES), help=f"of {', '.join(FAMILIES)}")
+    families = list(dict.fromkeys(FAMILIES.values()))
+    parser.add_argument("families", nargs="*", default=families, help=f"of {', '.join(families)}")
     arguments = parser.parse_args()
+    if unknown := set(arguments.families) - set(families):
+        parser.error(f"there is no table {', '.join(unknown)}")
     stale = False
     for family in arguments.families:
-        text = table_text([name for name in all_processors() if generation_of(name) in FAMILIES[family]])
+        text = table_text([name for name in all_processors() if FAMILIES[generation_of(name)] == family])
         path = TABLES / f"{family}.txt"
         if not arguments.check:
             path.write_text(text)

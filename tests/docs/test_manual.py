@@ -45,14 +45,15 @@ def run_session(session):
 
 
 @pytest.mark.usefixtures("clone")
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/explain.md", "docs/llc.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/explain.md", "docs/llc.md", "docs/opt.md"])
 def test_commands(page):
-    run_session("".join(block for block in blocks(page, "console") if "ld.lld" not in block))
+    run_session("".join(block for block in blocks(page, "console") if "-22 " not in block))
 
 
 @pytest.mark.usefixtures("clone", "llvm")
-def test_commands_that_need_llvm():
-    (session,) = (block for block in blocks("docs/llc.md", "console") if "ld.lld" in block)
+@pytest.mark.parametrize("page", ["docs/llc.md", "docs/frontends.md"])
+def test_commands_that_need_llvm(page):
+    (session,) = (block for block in blocks(page, "console") if "-22 " in block)
     run_session(session)
 
 

@@ -1,5 +1,7 @@
 """The examples, run as a user runs them."""
 
+import re
+
 import numpy as np
 import pytest
 from frontend_support import EXAMPLES, python, require
@@ -19,6 +21,14 @@ def test_matmul():
 def test_softmax_under_pytest():
     require("triton")
     assert "5 passed" in python("-m", "pytest", "-p", "no:cacheprovider", EXAMPLES / "test_triton_softmax.py")
+
+
+def test_the_manual(tmp_path):
+    require("triton")
+    require("tinygrad")
+    blocks = re.findall(r"(?ms)^```python\n(.*?)^```$", (EXAMPLES.parent / "docs/frontends.md").read_text())
+    (tmp_path / "test_page.py").write_text("\n".join(blocks))
+    assert "5 passed" in python("-m", "pytest", "-p", "no:cacheprovider", tmp_path / "test_page.py")
 
 
 @pytest.mark.usefixtures("llvm")

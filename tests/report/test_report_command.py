@@ -18,6 +18,7 @@ def inputs(tmp_path, monkeypatch):
     Path("calls.ll").write_text(CALLS)
     Path("none.ll").write_text("define void @f() {\n  ret void\n}\n")
     Path("bad.ll").write_text("define amdgpu_kernel void @k() {\n  jump\n}\n")
+    Path("k.hip").write_text("#include <hip/hip_runtime.h>\n")
     Path("fits.hsaco").write_bytes(wavec.compile(sums(8, ""), "gfx900").hsaco)
     Path("cut.hsaco").write_bytes(Path("fits.hsaco").read_bytes()[:300])
 
@@ -62,6 +63,7 @@ def test_long_tables_are_cut_unless_all_is_asked_for(capsys):
     [
         ("missing.ll -t gfx942", "cannot read missing.ll"),
         ("bad.ll -t gfx942", "bad.ll:2:3: error"),
+        ("k.hip -t gfx942", "clang -S -emit-llvm"),
         ("none.ll -t gfx942", "defines no kernel"),
         ("fits.ll", "no target is given"),
         ("fits.ll -t gfx94", "gfx942"),

@@ -72,6 +72,33 @@ def test_values_that_a_loop_does_not_read_are_called_idle():
     assert (group.registers, group.role) == (8, "idle until the loop ends")
 
 
+def test_an_accumulator_is_carried_between_its_products_too():
+    product = "call <8 x float> @llvm.amdgcn.wmma.f32.16x16x16.f16(<16 x half> {0}, <16 x half> {0}, <8 x float> {1})"
+    ir = f"""define amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %n) {{
+    entry:
+      br label %loop
+    loop:
+      %i = phi i32 [0, %entry], [%next, %loop]
+      %sum = phi <8 x float> [zeroinitializer, %entry], [%whole, %loop]
+      %a = load volatile <16 x half>, ptr addrspace(1) %p
+      %half = {product.format("%a", "%sum")}
+      call void @llvm.amdgcn.sched.barrier(i32 0)
+      %wide = load volatile <64 x half>, ptr addrspace(1) %p
+      store volatile <64 x half> %wide, ptr addrspace(1) %p
+      call void @llvm.amdgcn.sched.barrier(i32 0)
+      %whole = {product.format("%a", "%half")}
+      %next = add i32 %i, 1
+      %more = icmp slt i32 %next, %n
+      br i1 %more, label %loop, label %done
+    done:
+      store <8 x float> %whole, ptr addrspace(1) %p
+      ret void
+    }}"""
+    groups = explain(ir, "gfx1100").peaks[0].groups
+    roles = {value.place.name: group.role for group in groups for value in group.values if value.registers == 8}
+    assert roles == {"%half": "carried from round to round", "%a": "made in this round"}
+
+
 def test_each_kind_of_spill_has_its_home():
     scalars = explain(SCALARS, "gfx1100")
     assert {(spill.bank, spill.home) for spill in scalars.spills} == {("SGPR", "VGPR lanes")}

@@ -15,6 +15,7 @@ from wavec.checks.spacing import check_spacing, gcn_rules
 from wavec.checks.waits import check_waits
 from wavec.errors import Error, SourceError
 from wavec.objfile.descriptor import Descriptor
+from wavec.objfile.loader import is_elf
 from wavec.objfile.objects import ObjectFile
 
 
@@ -38,7 +39,7 @@ def check(
     if not isinstance(target, str | None) or wave not in (None, 32, 64):
         raise Error('target must be a string and wave 32 or 64, as in target="gfx1100", wave=64')
     data = code.encode(errors="replace") if isinstance(code, str) else bytes(code)
-    if data.startswith(b"\x7fELF"):
+    if is_elf(data):
         return _check_functions(read_code_object(data), fences, undefined)
 
     from wavec.checks.listing import read_listing  # only text pays for loading the assembler and YAML

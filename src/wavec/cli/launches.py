@@ -1,47 +1,28 @@
-"""What the commands that launch a kernel share: the flags, and the kernel's arguments as text."""
+"""What the commands that launch a kernel share: the flags, and the choice of kernel."""
 
 from __future__ import annotations
 
 import argparse
-import io
-import math
-import re
-from typing import Any
-
-import numpy as np
 
 import wavec
 from wavec.cli.files import input_name, read_input
-from wavec.emu.arguments import Parameter, check_count, label, parameters
-from wavec.emu.arrays import Array
-from wavec.emu.floats import number_type
+from wavec.cli.kernel_arguments import ARGUMENT_HELP, parse_extent
 from wavec.emu.launch import DEFAULT_MAX_STEPS, Extent
 from wavec.errors import Error
-from wavec.objfile.loader import Kernel, load_code_object
-
-LARGEST_NEW_BUFFER = 16 << 30
-_TYPES = {
-    **{f"{t}{n}": f"{name}{n}" for t, name in (("i", "int"), ("u", "uint")) for n in (8, 16, 32, 64)},
-    **{f"f{n}": f"float{n}" for n in (16, 32, 64)},
-    "bf16": "bfloat16",
-}
-_FILLS = ("zeros", "ones", "arange", "random")
-_ARGUMENT_HELP = (
-    "one for each of the kernel's arguments. A buffer is FILE.npy, null, a list such as f32:1,2,3, or FILL:TYPE:SHAPE "
-    f"such as zeros:f32:64x64 (FILL: {', '.join(_FILLS)}). A value is TYPE:NUMBER such as f32:2.5, or hex:BYTES. "
-    "A bare 7 is an integer and 7.0 a float, of the size that the kernel takes. "
-    f"TYPE: {', '.join(_TYPES)}"
-)
+from wavec.objfile.loader import Kernel, is_elf, load_code_object
 
 
 def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
     # With "*", argparse would refuse arguments that come after an option.
-    parser.add_argument("arguments", nargs="+", default=[], metavar="ARGUMENT", help=_ARGUMENT_HELP).required = False
+    parser.add_argument("arguments", nargs="+", default=[], metavar="ARGUMENT", help=ARGUMENT_HELP).required = False
     parser.add_argument("-k", "--kernel", help="the kernel to run, if there are several")
-    parser.add_argument("--target", help="the processor to compile IR for, such as gfx942")
-    parser.add_argument("--grid", type=_extent, default=(1,), metavar="X[,Y[,Z]]", help="work-groups (default: 1)")
+    parser.add_argument("-t", "--target", help="the processor to compile IR for, such as gfx942")
+    parser.add_argument("--grid", type=parse_extent, default=(1,), metavar="X[,Y[,Z]]", help="work-groups (default: 1)")
     parser.add_argument(
-        "--block", type=_extent, metavar="X[,Y[,Z]]", help="work-items in each (default: as required, else one wave)"
+        "--block",
+        type=parse_extent,
+        metavar="X[,Y[,Z]]",
+        help="work-items in each (default: as required, or a wave)",
     )
     parser.add_argument("--lds", type=int, default=0, metavar="BYTES", help="dynamic LDS for each work-group")
     parser.add_argument(
@@ -61,20 +42,9 @@ def default_block(kernel: Kernel) -> Extent:
     return block
 
 
-def parse_arguments(kernel: Kernel, texts: list[str]) -> list[object]:
-    check_count(kernel, len(texts))
-    return [_argument(text, index, entry) for index, (text, entry) in enumerate(zip(texts, parameters(kernel)))]
-
-
-def _extent(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"[0-9]{1,18}([,x][0-9]{1,18})*", text):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a size; write it like 256 or 16,16")
-    return tuple(map(int, re.split("[,x]", text)))
-
-
 def code_object(path: str, target: str | None) -> bytes:
     data = read_input(path)
-    if not data.startswith(b"\x7fELF") and not path.endswith(".hsaco"):
+    if not is_elf(data) and not path.endswith(".hsaco"):
         return bytes(wavec.compile(data, target=target, filename=input_name(path)).hsaco)
     if target and (built_for := load_code_object(data).target.name) != target.partition(":")[0]:
         raise Error(f"{path} is already compiled, for {built_for}; leave out --target")
@@ -88,67 +58,3 @@ def choose_kernel(hsaco: bytes, name: str | None) -> Kernel:
             f"choose a kernel with --kernel: {', '.join(code.kernels)}" if code.kernels else "there is no kernel"
         )
     return code.kernel(next(iter(code.kernels)) if name is None else name)
-
-
-def _argument(text: str, index: int, parameter: Parameter) -> object:
-    try:
-        with np.errstate(over="raise"):
-            return _parse(text, parameter)
-    except (ValueError, ArithmeticError, EOFError, MemoryError, argparse.ArgumentTypeError) as error:
-        raise Error(f"{label(index, parameter)} cannot be '{text}': {error}") from error
-
-
-def _parse(text: str, parameter: Parameter) -> object:
-    kind, (prefix, _, rest) = parameter[".value_kind"], text.partition(":")
-    if text == "null":
-        return None
-    if kind == "dynamic_shared_pointer":
-        return int(text, 0)
-    if text.lower().endswith(".npy"):
-        array = np.lib.format.read_array(io.BytesIO(read_input(text)))
-        array = array.astype(array.dtype.newbyteorder("<"), order="C")
-    elif prefix in _FILLS:
-        array = _filled(prefix, *rest.partition(":")[::2])
-    elif prefix == "hex":
-        array = np.frombuffer(bytearray.fromhex(rest), np.uint8)
-    elif rest:
-        array = _numbers(_type(prefix), rest.split(","))
-    elif kind == "global_buffer":
-        raise ValueError("it is a buffer; give FILE.npy, null, or a new one such as zeros:f32:1024")
-    else:
-        array = _numbers(_bare_type(text, parameter), [text])
-    return array if kind == "global_buffer" else array.tobytes()
-
-
-def _type(name: str) -> np.dtype[Any]:
-    if name not in _TYPES:
-        raise ValueError(f"'{name}' is not a type; use one of {', '.join(_TYPES)}")
-    return number_type(_TYPES[name])
-
-
-def _bare_type(text: str, parameter: Parameter) -> np.dtype[Any]:
-    """Only OpenCL's metadata names the type; elsewhere the spelling must tell."""
-    is_integer = re.fullmatch(r"[-+]?(0[xX][0-9a-fA-F]+|[0-9]+)", text)
-    is_float = parameter[".type_name"] in ("half", "float", "double") if ".type_name" in parameter else not is_integer
-    name = f"{'f' if is_float else 'i' if text.startswith('-') else 'u'}{8 * parameter['.size']}"
-    if name not in _TYPES:
-        raise ValueError(f"it has {parameter['.size']} bytes; give its type, as in f32:1,2,3,4, or use hex:BYTES")
-    return _type(name)
-
-
-def _numbers(dtype: np.dtype[Any], words: list[str]) -> Array:
-    if dtype.kind in "iu":
-        return np.array([int(word, 16 if "x" in word.lower() else 10) for word in words], dtype)
-    return np.array([float(word) for word in words]).astype(dtype)
-
-
-def _filled(fill: str, type_name: str, extent: str) -> Array:
-    dtype, shape = _type(type_name), _extent(extent)
-    if math.prod(shape) * dtype.itemsize > LARGEST_NEW_BUFFER:
-        raise ValueError(f"a new buffer has at most {LARGEST_NEW_BUFFER >> 30} GiB")
-    if fill == "arange":
-        return np.arange(math.prod(shape)).astype(dtype).reshape(shape)
-    if fill == "random":
-        generator = np.random.default_rng(0)
-        return (generator.integers(100, size=shape) if dtype.kind in "iu" else generator.random(shape)).astype(dtype)
-    return np.full(shape, fill == "ones", dtype)

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import os
-import sys
 
-from wavec.cli.command import run_command
+from wavec.cli.command import report, run_command, version_text
 from wavec.cli.files import input_name, read_input, write_atomically
 from wavec.cli.flags import CommandLine, Flag, help_text
+from wavec.cli.opt_targets import find_targets, retarget
 from wavec.cli.pass_pipeline import VERIFY, Step, parse_pipeline
-from wavec.codegen.module.settings import usable_features
 from wavec.errors import Error, SourceError
 from wavec.ir.printer import print_module
 from wavec.ir.reader import read_module
-from wavec.ir.values import Attributes, Module
+from wavec.ir.values import Module
 from wavec.ir.verifier import verify_module
 from wavec.passes.attributor.releases import NEWEST_RELEASE, OLDEST_RELEASE, write_names
 from wavec.passes.options import PassOptions
 from wavec.passes.registry import pass_names, run_pass
-from wavec.target.machine import Target
 from wavec.target.processors import find_target
 
 _USAGE = """usage: wavec-opt [flags] [file]
@@ -45,6 +43,7 @@ _FLAGS = [
     Flag("verify-each", "verify the IR after every pass"),
     Flag("disable-output", "write nothing"),
     Flag("print-passes", "list the passes"),
+    Flag("version", "show the version"),
     Flag("help", "show this text"),
     Flag("h", "the same as -help"),
 ]
@@ -58,6 +57,9 @@ def _run(line: CommandLine) -> None:
     if line.is_set("help") or line.is_set("h"):
         print(help_text(_USAGE, _FLAGS), end="")
         return
+    if line.is_set("version"):
+        print(version_text())
+        return
     if line.is_set("print-passes"):
         print("\n".join(pass_names()))
         return
@@ -70,9 +72,9 @@ def _run(line: CommandLine) -> None:
     module = read_module(source, name)
     try:
         verify_module(module)
-        _retarget(module, line)
+        retarget(module, line)
         if steps:
-            _find_targets(module, line, options)
+            find_targets(module, line, options)
         for step in steps:
             _run_step(step, module, options, line.value("pass-remarks"), source, name)
             if line.is_set("verify-each"):
@@ -97,49 +99,6 @@ def _options(line: CommandLine) -> PassOptions:
     return options
 
 
-def _retarget(module: Module, line: CommandLine) -> None:
-    """Write the triple, processor and features into the module, so that later tools need no flags."""
-    triple = line.value("mtriple")
-    if triple and not triple.startswith("amdgcn"):
-        raise Error(f"the triple '{triple}' is not for AMD GPUs; use amdgcn-amd-amdhsa")
-    module.triple = triple or module.triple
-    processor = line.value("mcpu")
-    features = [word for word in ",".join(line.values("mattr")).split(",") if word]
-    added = ",".join(word if word[0] in "+-" else f"+{word}" for word in features)
-    changed: dict[Attributes, Attributes] = {}
-    for function in module.functions if processor or added else []:
-        if function.attributes not in changed:
-            made = changed[function.attributes] = function.attributes.copy()
-            if processor:
-                made.strings.setdefault("target-cpu", processor)
-            if added:
-                made.strings["target-features"] = f"{made.strings.get('target-features', '')},{added}".lstrip(",")
-        function.attributes = changed[function.attributes]
-
-
-def _find_targets(module: Module, line: CommandLine, options: PassOptions) -> None:
-    if module.triple and not module.triple.startswith("amdgcn"):
-        raise SourceError(f"the module is for '{module.triple}'; wavec takes IR for amdgcn-amd-amdhsa")
-    is_hsa = "amdhsa" in module.triple.split("-")
-    default = line.value("mcpu") or module.processor or ("generic-hsa" if is_hsa else "generic")
-    implied = "" if is_hsa else "-flat-for-global,"
-    options.target = _target(default, implied + ",".join(line.values("mattr")))
-    for function in module.functions:
-        strings = function.attributes.strings
-        try:
-            target = _target(strings.get("target-cpu") or default, implied + strings.get("target-features", ""))
-        except Error as error:
-            raise SourceError(f"@{function.name}: {error}", function.position) from None
-        options.function_targets[function] = target
-
-
-def _target(processor: str, features: str) -> Target:
-    """Front ends list many features that only restate the processor; those are passed over."""
-    plain = find_target(processor)
-    wave, modes = usable_features(plain, features)
-    return find_target(processor, wave if plain.generation >= 10 else None, modes)
-
-
 def _run_step(step: Step, module: Module, options: PassOptions, remarks: str, source: bytes, name: str) -> None:
     if step.name == VERIFY:
         verify_module(module)
@@ -156,7 +115,7 @@ def _run_step(step: Step, module: Module, options: PassOptions, remarks: str, so
             counted = position
             start = source.rfind(b"\n", 0, position) + 1
             place = f"{name}:{line}:{len(source[start:position].decode('utf-8-sig', 'replace')) + 1}"
-        print(f"{place}: remark: {message}", file=sys.stderr)
+        report(f"{place}: remark: {message}")
 
 
 def _matches(pattern: str, name: str) -> bool:

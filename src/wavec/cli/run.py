@@ -15,7 +15,8 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from wavec.cli.command import report
 from wavec.cli.files import write_atomically
-from wavec.cli.launches import add_launch_arguments, choose_kernel, code_object, default_block, parse_arguments
+from wavec.cli.kernel_arguments import parse_arguments
+from wavec.cli.launches import add_launch_arguments, choose_kernel, code_object, default_block
 from wavec.emu import scheduler
 from wavec.emu.arguments import label, parameters
 from wavec.emu.arrays import Array

@@ -7,7 +7,8 @@ import math
 
 from wavec.cli.command import report
 from wavec.cli.files import input_name, read_input
-from wavec.cli.launches import add_launch_arguments, choose_kernel, code_object, default_block, parse_arguments
+from wavec.cli.kernel_arguments import parse_arguments
+from wavec.cli.launches import add_launch_arguments, choose_kernel, code_object, default_block
 from wavec.compiler import Source, compile
 from wavec.emu.arguments import parameters
 from wavec.emu.dispatch import Dispatch
@@ -19,7 +20,7 @@ from wavec.interpreter.inputs import generate_arguments
 from wavec.interpreter.lanes import Undefined
 from wavec.interpreter.launch import Outcome, find_kernel, interpret, parameter
 from wavec.ir.values import Function, Module
-from wavec.objfile.loader import Kernel, load_code_object
+from wavec.objfile.loader import Kernel, is_elf, load_code_object
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def _seed(text: str) -> int:
 
 def run(options: argparse.Namespace) -> int:
     source = Source(read_input(options.file), input_name(options.file))
-    if source.data.startswith(b"\x7fELF"):
+    if is_elf(source.data):
         raise Error(f"{options.file} is a code object; name its IR first, and give it with --code")
     with source:
         module = source.read()

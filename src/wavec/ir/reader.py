@@ -27,5 +27,8 @@ def read_module(source: bytes, filename: str = "<input>") -> Module:
         module = _read_bitcode(source) if is_bitcode(source) else ModuleParser(source).parse()
         upgrade_module(module)
     except SourceError as error:
+        if filename.endswith((".hip", ".cl", ".cu", ".c", ".cpp")):
+            advice = "wavec takes LLVM IR, so compile source code with `clang -S -emit-llvm` first"
+            raise SourceError(f"{error.message}; {advice}", error.position).locate(source, filename) from None
         raise error.locate(source, filename) from None
     return module

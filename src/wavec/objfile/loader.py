@@ -97,20 +97,24 @@ class CodeObject:
         return image
 
 
+def is_elf(data: bytes) -> bool:
+    return bytes(data[:4]) == b"\x7fELF"
+
+
 def load_code_object(data: bytes) -> CodeObject:
-    if bytes(data[:4]) != b"\x7fELF":
+    if not is_elf(data):
         raise Error("this is not a code object (no ELF header); make one with `wavec compile`")
     try:
         return _load(ELFFile(io.BytesIO(data)))
     except (ELFError, ConstructError, msgpack.UnpackException, struct.error, ValueError, OverflowError) as error:
-        raise _damaged(str(error)) from error
+        raise damaged(str(error)) from error
     except MemoryError:
         raise Error(
             "the code object's segments do not fit in memory; free some, or make its variables smaller"
         ) from None
 
 
-def _damaged(reason: str) -> Error:
+def damaged(reason: str) -> Error:
     return Error(f"the code object is damaged ({reason}); compile it again")
 
 
@@ -142,7 +146,7 @@ def _read_image(elf: ELFFile) -> tuple[bytes, list[Segment]]:
     image = bytearray(size)
     for load in loads:
         if load["p_offset"] + load["p_filesz"] > elf.stream_len or load["p_filesz"] > load["p_memsz"]:
-            raise _damaged("a segment is cut short")
+            raise damaged("a segment is cut short")
         image[load["p_vaddr"] : load["p_vaddr"] + load["p_filesz"]] = load.data()
     segments = [Segment(s["p_vaddr"], s["p_memsz"], bool(s["p_flags"] & 2), bool(s["p_flags"] & 1)) for s in loads]
     return bytes(image), segments
@@ -156,7 +160,7 @@ def _read_symbols(sections: list[Section], image_size: int) -> dict[str, Symbol]
             if kind in ("STT_FUNC", "STT_OBJECT") and isinstance(symbol["st_shndx"], int):
                 made = Symbol(symbol.name, symbol["st_value"], symbol["st_size"], kind == "STT_FUNC")
                 if made.address + made.size > image_size:
-                    raise _damaged(f"'{made.name}' lies outside its segments")
+                    raise damaged(f"'{made.name}' lies outside its segments")
                 symbols[made.name] = made
     return symbols
 
@@ -173,20 +177,20 @@ def _read_metadata(sections: list[Section]) -> dict[str, Any]:
             if note["n_name"] == "AMDGPU":
                 metadata = msgpack.unpackb(note["n_descdata"], unicode_errors="replace")
                 if not _has_fields(metadata, {"amdhsa.kernels": list}):
-                    raise _damaged("its metadata lists no kernels")
+                    raise damaged("its metadata lists no kernels")
                 merged = {**metadata, "amdhsa.kernels": merged["amdhsa.kernels"] + metadata["amdhsa.kernels"]}
     return merged
 
 
 def _read_kernel(metadata: dict[str, Any], flags: int, image: bytes, symbols: dict[str, Symbol]) -> Kernel:
     if not _has_fields(metadata, _REQUIRED_METADATA):
-        raise _damaged("a kernel's metadata is incomplete")
+        raise damaged("a kernel's metadata is incomplete")
     name, arguments = metadata[".name"], metadata.get(".args", [])
     if not isinstance(arguments, list) or not all(_has_fields(a, _REQUIRED_ARGUMENT_METADATA) for a in arguments):
-        raise _damaged(f"the metadata of the arguments of '{name}' is incomplete")
+        raise damaged(f"the metadata of the arguments of '{name}' is incomplete")
     symbol = symbols.get(metadata[".symbol"])
     if symbol is None or symbol.size != DESCRIPTOR_SIZE:
-        raise _damaged(f"'{name}' has no descriptor")
+        raise damaged(f"'{name}' has no descriptor")
     packed = image[symbol.address : symbol.address + DESCRIPTOR_SIZE]
     wave = 32 if Descriptor.is_wave32(packed) else 64
     target = target_for_elf_flags(flags, wave)
@@ -197,7 +201,7 @@ def _read_kernel(metadata: dict[str, Any], flags: int, image: bytes, symbols: di
         target = target_for_elf_flags(flags, wave, "+cumode")
     entry = symbol.address + descriptor.entry_offset
     if not 0 <= entry < len(image):
-        raise _damaged(f"the code of '{name}' lies outside its segments")
+        raise damaged(f"the code of '{name}' lies outside its segments")
     code = symbols.get(symbol.name.removesuffix(".kd"))
     return Kernel(name, target, entry, code.size if code else 0, descriptor, symbol.address, metadata)
 
@@ -210,12 +214,12 @@ def _read_relocations(sections: list[Section], image_size: int) -> list[DynamicR
         ):
             continue
         if section["sh_link"] >= len(sections):
-            raise _damaged("its relocations have no symbol table")
+            raise damaged("its relocations have no symbol table")
         table = sections[section["sh_link"]]
         for entry in section.iter_relocations():
             kind, value, undefined = entry["r_info_type"], entry["r_addend"], ""
             if kind not in _DYNAMIC_RELOCATIONS or entry["r_offset"] + _DYNAMIC_RELOCATIONS[kind][0] > image_size:
-                raise _damaged(f"a relocation of type {kind} cannot be applied")
+                raise damaged(f"a relocation of type {kind} cannot be applied")
             if entry["r_info_sym"] and isinstance(table, SymbolTableSection):
                 symbol = table.get_symbol(entry["r_info_sym"])
                 if symbol["st_shndx"] == "SHN_UNDEF" and symbol["st_info"]["bind"] == "STB_WEAK":

@@ -104,7 +104,8 @@ class Explainer:
     def _variables(self, functions: list[str]) -> list[Variable]:
         shared = self.machines[functions[0]].context.lds_addresses
         lds = [Variable(LDS, variable.value_type.size, self.places.of_variable(variable)) for variable in shared]
-        return lds + [variable for function in functions for variable in self.trace.functions[function].variables]
+        static = [variable for variable in lds if variable.size]
+        return static + [variable for function in functions for variable in self.trace.functions[function].variables]
 
     def _loops(self, function: str) -> list[Loop]:
         machine = self.machines[function]

@@ -10,6 +10,7 @@ from typing import Any
 from wavec.errors import Error
 from wavec.isa.instruction import Instruction
 from wavec.objfile.descriptor import Descriptor
+from wavec.objfile.loader import damaged
 from wavec.report.facts import Limit, Usage
 from wavec.target import budget
 from wavec.target.machine import Target
@@ -29,7 +30,7 @@ class Footprint:
     def count(self, key: str) -> int:
         found = self.metadata.get(key, 0)
         if not isinstance(found, int) or found < 0:
-            raise Error(f"the code object is damaged ({key} is no count); compile it again")
+            raise damaged(f"{key} is no count")
         return found
 
     @property

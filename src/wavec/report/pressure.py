@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from wavec.codegen.machine import SGPR, VGPR, Inst, MachineBlock, MachineFunction, Reg
+from wavec.isa.instruction import MATRIX
 from wavec.report.facts import Group, Peak, Value
 from wavec.report.loops import loop_nest
 from wavec.report.places import Places
@@ -100,6 +101,9 @@ def _roles(function: MachineFunction, block: MachineBlock, live: set[Reg]) -> di
     body = [each for each in function.blocks if loop.contains(nest.loop_of[each.index])]
     header = function.blocks[loop.header]
     carried = {reg for phi in header.phis for reg in (phi.reg, *phi.sources)}
+    for inst in reversed([inst for each in body for inst in each.insts if inst.op.flags & MATRIX]):
+        if not carried.isdisjoint(inst.defs):  # an accumulator between two of its products
+            carried.update(inst.uses[-len(inst.defs) :])
     read = {reg for each in body for inst in each.insts for reg in inst.uses}
     read.update(reg for each in body for phi in each.phis for reg in phi.sources)
     from_outside = set(header.live_in)

@@ -16,6 +16,7 @@ from wavec.compiler import Source
 from wavec.errors import Error
 from wavec.ir.printer import print_module
 from wavec.ir.reader import is_bitcode
+from wavec.objfile.loader import is_elf
 from wavec.report import advice, terminal
 from wavec.report.changes import Change
 from wavec.report.facts import Kernel, as_json
@@ -113,7 +114,7 @@ def explain(
     data = ir.encode(errors="surrogatepass") if isinstance(ir, str) else bytes(ir)
     targets = [target] if isinstance(target, str) or not isinstance(target, Sequence) else list(dict.fromkeys(target))
     files = Sources(filename, [sources] if isinstance(sources, str | os.PathLike) else sources)
-    if data.startswith(b"\x7fELF"):
+    if is_elf(data):
         return Report(filename, b"", _from_code_object(data, targets, kernel, lds, sweep), files)
     if is_bitcode(data):  # it has no lines to point at
         with Source(data, filename) as source:
@@ -160,7 +161,7 @@ def explain_subjects(subjects: list[Subject], sources: Sources, name: str | None
 def _from_code_object(
     data: bytes, targets: Sequence[object], name: str | None, lds: int, sweep: bool
 ) -> list[Explained]:
-    from wavec.report.from_binary import explain_code_object  # only this input pays for the ELF reader
+    from wavec.report.from_binary import explain_code_object  # only this input pays for the checker's reader
 
     if sweep:
         raise Error("a code object cannot be compiled again; give its IR for a sweep")

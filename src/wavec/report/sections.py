@@ -85,6 +85,7 @@ def _occupancy(kernel: Kernel) -> Section:
     binding = _binding_text(kernel)
     text = f"{kernel.usage.occupancy} of {kernel.most_waves} waves per SIMD"
     text += f", limited by {binding}." if binding else ": the most that the hardware holds."
+    text += " Each must give way for the next step." * (sum(limit.is_binding for limit in kernel.limits) > 1)
     least = kernel.least_vgprs
     if VGPRS in binding and least is not None and least < kernel.peaks[0].registers:
         text += f" Only {least} VGPRs need be live at once; the scheduler uses the rest of this step to hide latency."
