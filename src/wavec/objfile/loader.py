@@ -17,12 +17,12 @@ from elftools.elf.sections import NoteSection, Section, SymbolTableSection
 
 from wavec.errors import Error
 from wavec.objfile.descriptor import DESCRIPTOR_SIZE, Descriptor
+from wavec.objfile.elf import HSA_ABI
 from wavec.objfile.relocations import R_ABS32, R_ABS32_HI, R_ABS32_LO, R_ABS64, R_RELATIVE64
 from wavec.target.machine import Target
 from wavec.target.processors import target_for_elf_flags
 
 MAX_IMAGE_SIZE = 1 << 31
-_HSA_ABI = 64
 _DYNAMIC_RELOCATIONS = {R_ABS32_LO: (4, 0), R_ABS32_HI: (4, 32), R_ABS32: (4, 0), R_ABS64: (8, 0), R_RELATIVE64: (8, 0)}
 _REQUIRED_METADATA = {".name": str, ".symbol": str, ".kernarg_segment_size": int, ".max_flat_workgroup_size": int}
 _REQUIRED_ARGUMENT_METADATA = {".offset": int, ".size": int, ".value_kind": str}
@@ -125,7 +125,7 @@ def _load(elf: ELFFile) -> CodeObject:
         raise Error("the object file is not linked; link it with `ld.lld -shared`")
     abi, abi_version = elf.e_ident_raw[7:9]
     version = abi_version + 2
-    if abi != _HSA_ABI or not 4 <= version <= 6:
+    if abi != HSA_ABI or not 4 <= version <= 6:
         raise Error("only HSA code objects of versions 4 to 6 are supported; compile for amdgcn-amd-amdhsa")
     image, segments = _read_image(elf)
     sections = list(elf.iter_sections())

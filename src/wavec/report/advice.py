@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from wavec.passes.atomic_rules import PROMISES
-from wavec.report.changes import WAVES, Change, attempt, outcome
+from wavec.report.changes import WAVES, Change, attempt, combined, outcome
 from wavec.report.facts import Kernel, Trial, Usage
 from wavec.report.from_ir import Explainer
 from wavec.report.occupancy import REQUEST, VGPRS
@@ -51,7 +51,7 @@ def advise(explainer: Explainer, kernels: list[Kernel]) -> dict[str, list[Change
         if not batches:
             return advised
         for batch in batches.values():
-            build = attempt(explainer.subject, [(kernel, change) for kernel, (change, _) in batch])
+            build = attempt(explainer.subject, {kernel.name: change for kernel, (change, _) in batch})
             for kernel, (change, helps) in batch:
                 trial = Trial(change.text, *outcome(build, kernel))
                 if trial.usage is not None and helps(kernel.usage, trial.usage):
@@ -148,11 +148,7 @@ def _shorter_lives(explainer: Explainer, kernel: Kernel) -> Iterator[_Proposal]:
             helpful[name] = change
             best = _fewest_spills([trial], best)
     if len(helpful) > 1 and best.spills:
-        together = Change(
-            f"Make the changes to {' and '.join(helpful)} together",
-            conditions={at: value for change in helpful.values() for at, value in change.conditions.items()},
-            moves={at: to for change in helpful.values() for at, to in change.moves.items()},
-        )
+        together = combined(f"Make the changes to {' and '.join(helpful)} together", helpful.values())
         yield together, lambda before, after: _spills_less(before, after) and after.spills < best.spills
 
 

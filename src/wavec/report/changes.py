@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from wavec.errors import Error, SourceError
 from wavec.ir import ops
@@ -32,24 +33,20 @@ class Change:
     def budget(self, original: Budget, lds: int) -> Budget:
         function = Function(original.function.name, original.function.value_type)
         function.attributes, function.metadata = original.function.attributes, original.function.metadata
-        self._set_attributes(function)
+        self.set_attributes(function)
         return Budget(original.target, function, lds)
 
-    def apply(self, module: Module, kernel: Kernel) -> None:
-        callees = {callee.name for callee in kernel.callees}
-        for function in module.functions:
-            if function.name == kernel.name:
-                self._set_attributes(function)
-            # An atomic may stand in a function that is inlined.
-            if self.promises or ((self.conditions or self.moves) and function.name in (kernel.name, *callees)):
-                self._edit(function)
-
-    def _set_attributes(self, function: Function) -> None:
+    def set_attributes(self, function: Function) -> None:
         function.attributes = function.attributes.copy()
         merged = function.attributes.strings | self.attributes
         function.attributes.strings = {name: value for name, value in merged.items() if value is not None}
 
-    def _edit(self, function: Function) -> None:
+    @cached_property
+    def _order(self) -> dict[int, int]:
+        """Instructions that move to one place arrive in the order of `moves`."""
+        return {position: number for number, position in enumerate(self.moves)}
+
+    def edit(self, function: Function) -> None:
         arrivals: dict[int | None, list[Instruction]] = defaultdict(list)
         for block in function.blocks:
             for inst in block.instructions:
@@ -59,25 +56,43 @@ class Change:
                     inst.operands[0] = int_constant(I1, self.conditions[inst.position])
                 elif inst.position in self.moves:
                     arrivals[self.moves[inst.position]].append(inst)
-        order = {position: number for number, position in enumerate(self.moves)}
-        for block in function.blocks if arrivals else []:
+        if not arrivals:
+            return
+        for block in function.blocks:
             staying = [inst for inst in block.instructions if inst.position not in self.moves]
             block.instructions = []
             for inst in staying:
-                block.instructions += sorted(arrivals.pop(inst.position, []), key=lambda moved: order[moved.position])
+                block.instructions += sorted(
+                    arrivals.pop(inst.position, []), key=lambda moved: self._order[moved.position]
+                )
                 block.instructions.append(inst)
 
 
-def attempt(subject: Subject, changes: list[tuple[Kernel, Change]]) -> Build | str:
+def combined(text: str, changes: Collection[Change]) -> Change:
+    """Their edits of instructions."""
+    return Change(
+        text,
+        promises=dict(item for change in changes for item in change.promises.items()),
+        conditions=dict(item for change in changes for item in change.conditions.items()),
+        moves=dict(item for change in changes for item in change.moves.items()),
+    )
+
+
+def apply_changes(module: Module, changes: dict[str, Change]) -> None:
+    """By kernel. An instruction that one of them edits may stand in a callee."""
+    edits = combined("", changes.values())
+    for function in module.functions:
+        if function.name in changes:
+            changes[function.name].set_attributes(function)
+        if edits.promises or edits.conditions or edits.moves:
+            edits.edit(function)
+
+
+def attempt(subject: Subject, changes: dict[str, Change]) -> Build | str:
     """The changed build, or why there is none."""
-
-    def apply(module: Module, _: object) -> None:
-        for kernel, change in changes:
-            change.apply(module, kernel)
-
     try:
-        other = changes[0][1].subject
-        return (other() if other else subject).compile(apply)
+        other = next(iter(changes.values())).subject
+        return (other() if other else subject).compile(lambda module, _: apply_changes(module, changes))
     except Error as error:
         return error.message if isinstance(error, SourceError) else str(error)
 

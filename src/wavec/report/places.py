@@ -37,6 +37,7 @@ class Places:
         self._source_of: dict[int, tuple[str, int]] = {}
         self._lines: dict[MetadataNode, tuple[str, int]] = {}
         self._places = {-1: Place()}
+        self._positions: dict[Place, int] = {}
         for function in module.functions:
             self._places[function.position] = Place(self.ir_line(function.position), operation="arguments")
             for block in function.blocks:
@@ -66,13 +67,13 @@ class Places:
 
     def at(self, position: int) -> Place:
         if position not in self._places:
-            self._places[position] = self._describe(position)
+            place = self._places[position] = self._describe(position)
+            self._positions[place] = position
         return self._places[position]
 
     def positions(self, places: Iterable[Place]) -> set[int]:
         """Of places that `at` has given."""
-        wanted = set(places)
-        return {position for position, place in self._places.items() if place in wanted and position >= 0}
+        return {self._positions[place] for place in places if place in self._positions}
 
     def of_variable(self, variable: GlobalVariable) -> Place:
         expression = find_metadata(variable.metadata, "dbg")

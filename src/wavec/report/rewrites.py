@@ -9,7 +9,9 @@ from itertools import accumulate
 from wavec.analysis.loops import Loop, LoopNest
 from wavec.ir import ops, types
 from wavec.ir.cfg import Dominators, predecessors, successor_lists
-from wavec.ir.values import ConstantExpression, Function, Instruction, Value
+from wavec.ir.values import Function, Instruction, Value
+from wavec.passes.attributor.origins import computation
+from wavec.passes.editing import is_removable
 
 _VIEWS = (ops.EXTRACTELEMENT, ops.SHUFFLEVECTOR, ops.EXTRACTVALUE, ops.BITCAST)  # other names for the same registers
 _SCHEDULING_BARRIER = "amdgcn.sched.barrier"
@@ -113,8 +115,7 @@ def _block(inst: Instruction) -> int:
 
 def _is_global_load(inst: Instruction) -> bool:
     if inst.op == ops.LOAD:
-        is_plain = inst.ordering == ops.NOT_ATOMIC and not inst.flags & ops.VOLATILE
-        return is_plain and inst.operands[0].type.addrspace not in (types.LDS_SPACE, types.PRIVATE_SPACE)
+        return is_removable(inst) and inst.operands[0].type.addrspace not in (types.LDS_SPACE, types.PRIVATE_SPACE)
     return inst.intrinsic() in ("amdgcn.raw.ptr.buffer.load", "amdgcn.struct.ptr.buffer.load")
 
 
@@ -134,6 +135,6 @@ def _sources(values: Iterable[Value]) -> set[Value]:
         value = work.pop()
         if value.type.kind == types.POINTER and value not in found and not isinstance(value, Function):
             found.add(value)
-            made = value.instruction if isinstance(value, ConstantExpression) else value
-            work += made.operands if isinstance(made, Instruction) else []
+            if made := computation(value):
+                work += made.operands
     return found

@@ -18,7 +18,7 @@ from wavec.ir.printer import print_module
 from wavec.ir.reader import is_bitcode
 from wavec.objfile.loader import is_elf
 from wavec.report import advice, terminal
-from wavec.report.changes import Change
+from wavec.report.changes import Change, apply_changes
 from wavec.report.facts import Kernel, as_json
 from wavec.report.from_ir import Explainer
 from wavec.report.listing import Explained
@@ -139,7 +139,7 @@ def _follow(subject: Subject, kernel: Kernel, change: Change) -> str:
     if change.subject:
         raise Error(f"that advice changes an option, not the IR: {change.text}")
     module = subject.read()
-    change.apply(module, kernel)
+    apply_changes(module, {kernel.name: change})
     return print_module(module)
 
 

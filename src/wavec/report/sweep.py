@@ -22,6 +22,6 @@ def sweep_waves(explainer: Explainer, kernels: list[Kernel]) -> None:
         changed = [change.budget(budgets[kernel.name], kernel.usage.lds) for kernel in able]
         key = tuple((b.vector_registers, b.sgprs, b.most_waves, b.workgroup_size) for b in changed)
         if key not in builds:
-            builds = {key: attempt(explainer.subject, [(kernel, change) for kernel in able])}
+            builds = {key: attempt(explainer.subject, {kernel.name: change for kernel in able})}
         for kernel, budget in zip(able, changed):
             kernel.sweep.append(SweepRow(waves, budget.vector_registers, *outcome(builds[key], kernel)))
