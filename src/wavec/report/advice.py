@@ -18,7 +18,7 @@ from wavec.target.budget import Budget, hardware, waves_for_vgprs
 
 _SIZE = "amdgpu-flat-work-group-size"
 _SLACK = 4  # registers that aligning tuples and holding spilled SGPRs may take beyond the pressure
-_WORTHWHILE = 0.9  # of the spills may remain
+_WORTHWHILE = 0.95  # of the spills may remain
 
 _Proposal = tuple[Change, Callable[[Usage, Usage], bool]]  # with the test of whether it helped
 
@@ -69,7 +69,10 @@ def _proposals(explainer: Explainer, kernel: Kernel) -> Iterator[_Proposal]:
             yield proposal
             if _fewest_spills(kernel.advice, kernel.usage).spills == 0:
                 break
+        settings = len(kernel.advice)
         yield from _shorter_lives(explainer, kernel)
+        if len(kernel.advice) > settings:
+            kernel.notes.append("To have an edit made for you, --follow N prints the IR as advice N changes it.")
         if _fewest_spills(kernel.advice, kernel.usage).spills:
             kernel.notes.append(_last_resort(explainer.subject, kernel))
     else:
