@@ -116,7 +116,7 @@ def test_rows_are_reached_from_the_address_before(stride):
     args = [out, np.int32(0 if stride > 0 else 5 * THREADS), np.int32(stride)]
     opcodes = run_kernel("gfx942", "ptr addrspace(1) %out, i32 %start, i32 %stride", "\n".join(lines), args)
     assert (np.arange(6)[:: np.sign(stride)] == out.T).all()
-    assert count(opcodes, "v_ashrrev") == 1
+    assert count(opcodes, "v_ashrrev", "v_mad_i64") == 1
 
 
 @pytest.mark.parametrize("inner", ["and", "or", "xor"])
@@ -149,3 +149,37 @@ def test_both_halves_of_a_product_come_from_one_instruction(target, low_first):
     result, opcodes = compute(target, "i32", body, a, b)
     np.testing.assert_array_equal(result, (a.astype(np.uint64) * b >> 32).astype(np.uint32) ^ a * b)
     assert count(opcodes, "v_mul_") == 0
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("predicate", ["ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"])
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_select_of_what_was_compared_is_an_extreme(target, predicate, swapped):
+    a, b = (words(seed).view(np.int32 if predicate[0] == "s" else np.uint32) for seed in (1, 2))
+    choices = "i32 %b, i32 %a" if swapped else "i32 %a, i32 %b"
+    result, opcodes = compute(target, "i32", f"%c = icmp {predicate} i32 %a, %b\n%r = select i1 %c, {choices}", a, b)
+    np.testing.assert_array_equal(result, (np.maximum if (predicate[1] == "g") != swapped else np.minimum)(a, b))
+    assert count(opcodes, "v_cndmask") == 0
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(("bound", "compares"), [(5, 1), (-5, 2)])
+def test_a_range_check_and_a_product_with_its_result(target, bound, compares):
+    a, b = (words(1) % 20).astype(np.int32) - 10, words(2).view(np.int32)
+    body = f"""%low = icmp sgt i32 %a, -1
+      %high = icmp slt i32 %a, {bound}
+      %inside = and i1 %high, %low
+      %flag = zext i1 %inside to i32
+      %r = mul i32 %flag, %b"""
+    result, opcodes = compute(target, "i32", body, a, b)
+    np.testing.assert_array_equal(result, b * ((a >= 0) & (a < bound)))
+    assert (count(opcodes, "v_cmp"), count(opcodes, "v_mul")) == (compares, 0)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_long_division_of_small_and_large_numbers(target):
+    a, b = (words(seed, 2).view(np.int64)[:, 0] >> (words(seed + 2) % 50) for seed in (1, 2))
+    a[:128], b[:128] = a[:128] & 0xFFFFFFFF, b[:128] & 0xFFFF | 1
+    result, opcodes = compute(target, "i64", "%r = srem i64 %a, %b", a, b)
+    np.testing.assert_array_equal(result, np.fmod(a, b))
+    assert count(opcodes, "v_rcp") == 2  # one on the short path

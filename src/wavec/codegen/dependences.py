@@ -10,6 +10,7 @@ from wavec.codegen.machine import FIXED, SGPR, VGPR, Access, Inst, Reg
 from wavec.isa import instruction as i
 
 _MOST_COMPARED: Final = 24  # accesses that a new one is checked against; older ones simply stay ahead of it
+_STEP_WINDOW: Final = 64  # instructions; the scheduler moves nothing further
 
 
 class Unit:
@@ -80,6 +81,8 @@ def build_units(insts: list[Inst], start: int, end: int) -> list[Unit]:
                 unit.vgprs += 1
             elif reg.bank == SGPR:
                 unit.sgprs += 1
+        if inst.defs and inst.defs[0].phi is not None:
+            _follow_readers(units, unit, inst.defs[0].phi.reg)
         flags = inst.op.flags
         if flags & (i.READS_SCC | i.WRITES_SCC):
             if scc_reader is not None:
@@ -99,6 +102,14 @@ def build_units(insts: list[Inst], start: int, end: int) -> list[Unit]:
     if scc_writers and end < len(insts) and insts[end].op.flags & i.READS_SCC:
         _keep_last(scc_writers)
     return units
+
+
+def _follow_readers(units: list[Unit], step: Unit, old: Reg) -> None:
+    """A counter or pointer steps after its old value has been read, or else it would need a copy."""
+    if old.uses > 1 and old in step.inst.uses:
+        for index in range(max(0, len(units) - _STEP_WINDOW), len(units)):
+            if old in units[index].inst.uses:
+                _order(units[index], step)
 
 
 def _keep_last(writers: list[Unit]) -> None:

@@ -10,6 +10,7 @@ from typing import Final
 
 from wavec.analysis.reconvergence import Reconvergence, first_member
 from wavec.codegen import machine as m
+from wavec.codegen.indexing import is_indexed
 from wavec.codegen.machine import NO_REGS, Inst, MachineBlock, MachineFunction, Phi, Reg, Spill
 from wavec.codegen.regalloc import webs
 from wavec.isa import instruction as i
@@ -343,7 +344,7 @@ class _Linearizer:
         out: list[Inst] = []
         saved = NO_REGS
         for inst in block.insts:
-            if inst.whole_wave and not saved and inst.op.format >= i.VOP1:
+            if inst.whole_wave and not saved and (inst.op.format >= i.VOP1 or is_indexed(inst.op)):
                 saved = self._emit(out, "s_or_saveexec", self._new_mask(), [m.fixed(i.INLINE_ZERO + 65)] * self.size)
             elif saved and not inst.whole_wave and _depends_on_exec(inst):
                 self._emit(out, "s_mov", self.exec, saved)

@@ -6,6 +6,7 @@ from typing import Final
 
 from wavec.codegen import machine as m
 from wavec.codegen.assembly.statement import ASSEMBLY
+from wavec.codegen.indexing import expand_indexed, is_indexed
 from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
 from wavec.isa import instruction as i
 from wavec.isa.constants import inline_integer
@@ -90,6 +91,8 @@ def _clean(function: MachineFunction, block: MachineBlock) -> None:
             elif op.name.startswith("p_permlane"):
                 out.append(function.make("v" + op.name[1:], inst.dst, inst.dst + 1))
                 out[-1].op_sel = inst.op_sel
+            elif is_indexed(op):
+                expand_indexed(function, inst, out)
             elif op is ASSEMBLY:
                 out.append(inst)
             continue

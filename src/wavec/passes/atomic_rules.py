@@ -11,6 +11,26 @@ from wavec.ir.values import Constant, Function, Instruction, MetadataNode, Metad
 from wavec.target.machine import Target
 
 PROMISES: Final = ["amdgpu.no.fine.grained.memory", "amdgpu.ignore.denormal.mode"]  # that make more atomics native
+# As the buffer intrinsics spell them.
+ATOMIC_NAMES: Final = {
+    ops.RMW_XCHG: "swap",
+    ops.RMW_ADD: "add",
+    ops.RMW_SUB: "sub",
+    ops.RMW_AND: "and",
+    ops.RMW_OR: "or",
+    ops.RMW_XOR: "xor",
+    ops.RMW_MAX: "smax",
+    ops.RMW_MIN: "smin",
+    ops.RMW_UMAX: "umax",
+    ops.RMW_UMIN: "umin",
+    ops.RMW_FADD: "fadd",
+    ops.RMW_FMAX: "fmax",
+    ops.RMW_FMIN: "fmin",
+    ops.RMW_UINC_WRAP: "inc",
+    ops.RMW_UDEC_WRAP: "dec",
+    ops.RMW_USUB_COND: "cond.sub.u32",
+    ops.RMW_USUB_SAT: "sub.clamp.u32",
+}
 
 
 def is_native(rmw: Instruction, function: Function, target: Target, result_used: bool = True) -> bool:

@@ -14,6 +14,7 @@ from wavec.ir.builder import int_constant, poison
 from wavec.ir.cfg import reverse_postorder, successor_lists
 from wavec.ir.types import I32, VOID, Type, integer_type, pointer_type
 from wavec.ir.values import Function, Instruction, Module, Value, find_metadata, resolve
+from wavec.passes.atomic_rules import ATOMIC_NAMES
 from wavec.passes.edges import add_entry
 from wavec.passes.expansion import Expansion, operand, resize
 from wavec.passes.reinterpret import reinterpret
@@ -22,25 +23,6 @@ from wavec.target.machine import Target
 FAT_POINTER: Final = pointer_type(types.BUFFER_FAT_SPACE)
 _RESOURCE: Final = pointer_type(types.BUFFER_RESOURCE_SPACE)
 _VOLATILE: Final = 1 << 31
-_ATOMICS: Final = {
-    ops.RMW_XCHG: "swap",
-    ops.RMW_ADD: "add",
-    ops.RMW_SUB: "sub",
-    ops.RMW_AND: "and",
-    ops.RMW_OR: "or",
-    ops.RMW_XOR: "xor",
-    ops.RMW_MAX: "smax",
-    ops.RMW_MIN: "smin",
-    ops.RMW_UMAX: "umax",
-    ops.RMW_UMIN: "umin",
-    ops.RMW_FADD: "fadd",
-    ops.RMW_FMAX: "fmax",
-    ops.RMW_FMIN: "fmin",
-    ops.RMW_UINC_WRAP: "inc",
-    ops.RMW_UDEC_WRAP: "dec",
-    ops.RMW_USUB_COND: "cond.sub.u32",
-    ops.RMW_USUB_SAT: "sub.clamp.u32",
-}
 
 
 def lower_buffer_pointers(function: Function, module: Module, target: Target) -> None:
@@ -131,7 +113,7 @@ class _BufferPointers(Expansion):
         elif access.op == ops.STORE:
             self._store(operand(access, 0), where)
         elif access.op == ops.ATOMICRMW:
-            access.replacement = self._atomic(_ATOMICS[access.predicate], [operand(access, 1)], where)
+            access.replacement = self._atomic(ATOMIC_NAMES[access.predicate], [operand(access, 1)], where)
         else:
             old = self._atomic("cmpswap", [operand(access, 2), operand(access, 1)], where)
             pair = self.insert_value(poison(access.type), old, [0])

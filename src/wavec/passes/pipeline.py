@@ -19,6 +19,7 @@ from wavec.passes.normalise_cfg import normalise_cfg
 from wavec.passes.optimise import optimise
 from wavec.passes.options import PassOptions
 from wavec.passes.promote_allocas import promote_allocas
+from wavec.passes.sinking.division import bypass_long_divisions
 from wavec.passes.sinking.live_ranges import shorten_live_ranges
 from wavec.passes.stack import copy_byval_arguments, place_allocas
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
@@ -88,6 +89,9 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
         if scan.scan(function) & scan.HAS_FLAT_ACCESSES:  # pointers that unrolling has freed
             infer_address_spaces(function)
             normalise_cfg(function)
+    if optimising and needs & scan.HAS_LONG_DIVISIONS:  # after `optimise`, which finds divisors that are constant
+        bypass_long_divisions(function, module)
+        normalise_cfg(function)
     if optimising:  # before atomics are combined: their one-lane blocks would each repeat shared work
         shorten_live_ranges(function)
     if needs & scan.HAS_WAVE_REDUCTIONS:  # after sinking: whole-wave code must stay in one block

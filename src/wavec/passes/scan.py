@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.ir import ops
-from wavec.ir.types import PTR
+from wavec.ir.types import I64, PTR
 from wavec.ir.values import Function, Instruction
 from wavec.passes.buffer_pointers import FAT_POINTER
 from wavec.passes.float_remainder import is_remainder
@@ -30,6 +30,7 @@ HAS_REMAINDERS: Final = 1 << 9
 HAS_WAVE_REDUCTIONS: Final = 1 << 10
 HAS_VARIADICS: Final = 1 << 11
 HAS_MASKED_MEMORY: Final = 1 << 12
+HAS_LONG_DIVISIONS: Final = 1 << 13
 
 
 def scan(function: Function) -> int:
@@ -42,6 +43,10 @@ def scan(function: Function) -> int:
             if op < ops.ALLOCA:
                 if (ops.UDIV <= op <= ops.SREM or ops.FPTOUI <= op <= ops.SITOFP) and is_too_wide(instruction):
                     found |= HAS_WIDE_INTEGERS
+                elif ops.UDIV <= op <= ops.SREM and instruction.type is I64:
+                    dividend = instruction.operands[0].op
+                    if instruction.operands[1].op != ops.CONST_INT and dividend != ops.SEXT and dividend != ops.ZEXT:
+                        found |= HAS_LONG_DIVISIONS
                 elif op == ops.ADDRSPACECAST and instruction.operands[0].type is PTR:
                     found |= HAS_FLAT_ACCESSES
                 elif op == ops.FREM:

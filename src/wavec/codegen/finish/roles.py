@@ -7,6 +7,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from wavec.codegen.finish.registers import SCALAR_CODES, covers, overlap, with_range
+from wavec.codegen.indexing import IndexedMove
 from wavec.codegen.machine import Inst, MachineFunction
 from wavec.isa import instruction as ins
 from wavec.isa.instruction import EXEC, M0, NONE, NULL, SCC, VCC, VGPR0, Instruction, Opcode
@@ -264,6 +265,18 @@ def describe_function(function: MachineFunction) -> None:
             describe(inst, mask_size)
             roles |= inst.role
     function.roles = roles
+    if roles & INDEXED:
+        _widen_indexed_moves(function)
+
+
+def _widen_indexed_moves(function: MachineFunction) -> None:
+    """For the hazards, such a move touches its whole tuple."""
+    for block in function.blocks:
+        for inst in block.insts:
+            if isinstance(inst, IndexedMove):
+                inst.reads = with_range(inst.reads, inst.dst if inst.is_write else inst.src0, inst.count)
+                if inst.is_write:
+                    inst.writes = with_range(0, inst.dst, inst.count)
 
 
 def reads_any(inst: Inst, ranges: i64) -> bool:

@@ -48,13 +48,20 @@ def offset_address(g: Pairs, address: list[Node], offset: int) -> list[Node]:
     return add_to(g, address, g.const_words(offset, len(address))) if offset else address
 
 
+def has_lane_offset(address: list[Node]) -> bool:
+    """Whether it is the sum of a scalar pair and one unsigned vector word, in that order."""
+    low = address[0]
+    if len(address) != 2 or not is_pair(low, address[1], n.ADD64) or not low.vector:
+        return False
+    return low.args[3].is_const(0) and not (low.args[0].vector or low.args[1].vector)
+
+
 def add_term(g: Pairs, base: list[Node], term: list[Node]) -> list[Node]:
     """`base + term`, kept as a scalar pair plus one vector word where it can be."""
-    low = base[0]
-    if len(base) == 2 and is_pair(low, base[1], n.ADD64) and low.vector and low.args[3] is g.zero:
-        if not (low.args[0].vector or low.args[1].vector):
-            if not (term[0].vector or term[1].vector):
-                return g.add64(g.add64(low.args[:2], term), low.args[2:])
-            if term[1] is g.zero and (term[0].zeros ^ WORD) + (low.args[2].zeros ^ WORD) <= WORD:
-                return g.add64(low.args[:2], [g.add(low.args[2], term[0]), g.zero])
+    if has_lane_offset(base):
+        parts = base[0].args
+        if not (term[0].vector or term[1].vector):
+            return g.add64(g.add64(parts[:2], term), parts[2:])
+        if term[1] is g.zero and (term[0].zeros ^ WORD) + (parts[2].zeros ^ WORD) <= WORD:
+            return g.add64(parts[:2], [g.add(parts[2], term[0]), g.zero])
     return add_to(g, base, term)

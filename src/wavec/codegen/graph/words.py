@@ -22,6 +22,10 @@ def _are_funnel_halves(a: Node, b: Node) -> bool:
     return a.args[1].op == CONST and b.args[1].is_const(32 - a.args[1].value)
 
 
+def _is_flag(a: Node) -> bool:
+    return a.op == n.SELECT and a.args[1].is_const(1) and a.args[2].is_const(0)
+
+
 def product_key(a: Node, b: Node) -> int:
     return max(a.id, b.id) << 28 | min(a.id, b.id)
 
@@ -87,6 +91,11 @@ class Words(Graph):
                 return self.shl_by(a, b.value.bit_length() - 1)
             if b.value == WORD:
                 return self.sub(self.zero, a)
+            if a.op == n.ADD and a.args[1].op == CONST and not a.vector:  # unrolled trips then share one product
+                return self.add(self.mul(a.args[0], b), self.mul(a.args[1], b))
+        if _is_flag(a) or _is_flag(b):
+            flag, other = (a, b) if _is_flag(a) else (b, a)
+            return self.select(flag.args[0], other, self.zero)
         zeros = 0
         if a.zeros or b.zeros:
             largest = (a.zeros ^ WORD) * (b.zeros ^ WORD) if a.zeros & b.zeros & SIGN else 1 << 32
@@ -311,6 +320,9 @@ class Words(Graph):
             return b
         if condition.op == n.NOT:
             return self.select(condition.args[0], b, a)
+        if condition.op == n.ICMP and condition.value > ops.NE and a in condition.args and b in condition.args:
+            takes_larger = holds(condition.value, 1, 0) == (a is condition.args[0])
+            return self.extreme((n.SMIN if condition.value >= ops.SGT else n.UMIN) + takes_larger, a, b)
         node = self.pure(n.SELECT, [condition, a, b])
         node.zeros |= a.zeros & b.zeros
         node.signs = max(node.signs, min(a.signs, b.signs))
@@ -383,6 +395,11 @@ class Words(Graph):
             return a if (b.value != 0) == (op == n.BOTH) else self.truth(op == n.EITHER)
         if a is b:
             return self.zero if op == n.DIFFER else a
+        if op == n.BOTH and a.op == n.ICMP and b.op == n.ICMP and a.args[0] is b.args[0]:
+            lower, upper = (a, b) if b.value == ops.SLT else (b, a)
+            if upper.value == ops.SLT and upper.args[1].zeros & SIGN and lower.value == ops.SGT:
+                if lower.args[1] is self.ones:  # a negative index is a very large one
+                    return self.icmp(ops.ULT, upper.args[0], upper.args[1])
         return self.test(op, [a, b] if a.id < b.id else [b, a])
 
     def both(self, a: Node, b: Node) -> Node:

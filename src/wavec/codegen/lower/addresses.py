@@ -10,6 +10,7 @@ from wavec.codegen.graph.nodes import SIGN, WORD, Node
 from wavec.codegen.graph.pairs import Pairs, constant_value, is_constant
 from wavec.codegen.graph.sums import Sum, add_term, added_constant, offset_address, split_address
 from wavec.codegen.lower import integers
+from wavec.codegen.lower.induction import carried_address
 from wavec.codegen.lower.layout import elements
 from wavec.codegen.lower.state import Lowering
 from wavec.errors import SourceError
@@ -53,6 +54,12 @@ def _one_address(g: Lowering, gep: Instruction, lane: int) -> list[Node]:
         if isinstance(index, Constant) and index.op == ops.CONST_INT:
             constant += index.signed() * type.size
             continue
+        if count == 2 and lane < 0 and g.block.preheader is not None and g.hoists:
+            carried = carried_address(g, address, index, type.size)
+            if carried is not None:
+                address = carried.words
+                constant += carried.constant
+                continue
         if count == 2 and index.id >= 0 and lane < 0 and not address[0].vector and g.isa.has("v_lshl_add_u64"):
             stepped = _step_from_earlier(g, address, index, type.size)
             if stepped:

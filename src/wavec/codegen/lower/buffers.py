@@ -48,7 +48,7 @@ def buffer_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
     type = _plain(operands[0].type)
     data = memory.stored_bits(g, type, g.get(operands[0]))
     if action.startswith("atomic."):
-        operation = action[7:].replace(".", "_").removesuffix("_u32").replace("sub_clamp", "csub")
+        operation = action[7:]
         if type.bits != 32 and type.bits != 64:
             raise SourceError("a buffer atomic works on 32 or 64 bits")
         if operation == "cmpswap":

@@ -9,6 +9,7 @@ from wavec.codegen.graph.graph import any_vector
 from wavec.codegen.graph.nodes import NO_NODES, WORD, Node, NodeBlock
 from wavec.codegen.lower import addresses, arithmetic, calls, inputs, layout, memory, vectors
 from wavec.codegen.lower.assembly import inline_assembly
+from wavec.codegen.lower.induction import advance_pointers
 from wavec.codegen.lower.intrinsics import intrinsic
 from wavec.codegen.lower.state import Lowering
 from wavec.errors import Error, SourceError
@@ -103,14 +104,10 @@ class _FunctionLowering(Lowering):
             same = same and arg is args[0]
         if same and not in_loop:
             return args[0]
-        node = Node(n.PHI, args, self.block, self.count)
-        node.position = self.position
-        self.count += 1
-        node.vector = vector or any_vector(args)
+        node = self.phi(self.block, args, vector or any_vector(args))
         if not in_loop:
             node.zeros = zeros
             node.signs = signs
-        self.block.phis.append(node)
         return node
 
     def _terminate(self, source: Block, instruction: Instruction) -> None:
@@ -131,6 +128,7 @@ class _FunctionLowering(Lowering):
             if succ.index > block.index:
                 self._incoming[succ.index].append(values)
             else:
+                values.extend(advance_pointers(self, succ))
                 for index, node in enumerate(succ.phis):
                     node.args.append(values[index])
         if len(block.succs) == 2:

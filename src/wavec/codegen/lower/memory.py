@@ -31,6 +31,7 @@ from wavec.ir.values import (
     find_metadata,
 )
 from wavec.isa.instruction import EXEC
+from wavec.passes.atomic_rules import ATOMIC_NAMES
 
 STACK_ALIGN: Final = 16
 _SCOPES: Final = {
@@ -40,25 +41,6 @@ _SCOPES: Final = {
     "workgroup": m.WORKGROUP,
     "wavefront": m.WAVEFRONT,
     "singlethread": m.SINGLE_THREAD,
-}
-_OPERATIONS: Final = {
-    ops.RMW_XCHG: "swap",
-    ops.RMW_ADD: "add",
-    ops.RMW_SUB: "sub",
-    ops.RMW_AND: "and",
-    ops.RMW_OR: "or",
-    ops.RMW_XOR: "xor",
-    ops.RMW_MAX: "smax",
-    ops.RMW_MIN: "smin",
-    ops.RMW_UMAX: "umax",
-    ops.RMW_UMIN: "umin",
-    ops.RMW_FADD: "fadd",
-    ops.RMW_FMAX: "fmax",
-    ops.RMW_FMIN: "fmin",
-    ops.RMW_UINC_WRAP: "inc",
-    ops.RMW_UDEC_WRAP: "dec",
-    ops.RMW_USUB_COND: "cond_sub",
-    ops.RMW_USUB_SAT: "csub",
 }
 
 
@@ -323,10 +305,11 @@ def atomic(g: Lowering, instruction: Instruction) -> list[Node]:
         )
         return old + [integers.compare(g, ops.EQ, old, expected, type.bits)]
     node = g.memory(n.ATOMIC, place.path, place.base, data, place.access)
-    return finish_atomic(g, node, _OPERATIONS[instruction.predicate], type)
+    return finish_atomic(g, node, ATOMIC_NAMES[instruction.predicate], type)
 
 
 def finish_atomic(g: Lowering, node: MemoryNode, operation: str, type: Type) -> list[Node]:
+    operation = operation.removesuffix(".u32").replace("sub.clamp", "csub").replace(".", "_")
     if operation == "fadd" and type.element.bits == 16:
         operation = "pk_add_f16" if type.element is types.HALF else "pk_add_bf16"
     node.operation = operation

@@ -5,7 +5,7 @@ from __future__ import annotations
 from wavec.analysis.uniformity import Uniformity
 from wavec.codegen.context import FunctionContext
 from wavec.codegen.graph import nodes as n
-from wavec.codegen.graph.nodes import NO_NODES, WORD, Named, Node
+from wavec.codegen.graph.nodes import NO_NODES, WORD, Named, Node, NodeBlock
 from wavec.codegen.graph.pairs import Pairs
 from wavec.codegen.lower.layout import word_count
 from wavec.errors import InternalError, SourceError
@@ -22,6 +22,17 @@ from wavec.ir.values import (
 )
 
 
+class CarriedPointer:
+    """A pair of phis that moves by `step` in each trip. `key` and the scalar `origin` say where it starts."""
+
+    def __init__(self, key: list[Node], origin: list[Node], step: list[Node], words: list[Node]) -> None:
+        self.key = key
+        self.origin = origin
+        self.step = step
+        self.words = words
+        self.distances: set[Node] = set()  # the other origins that are reached from it, by their low words
+
+
 class Lowering(Pairs):
     def __init__(self, context: FunctionContext, uniformity: Uniformity) -> None:
         super().__init__(context, uniformity.dominators, uniformity.value_count)
@@ -32,10 +43,19 @@ class Lowering(Pairs):
         self.has_divergent_loop = True in uniformity.flow.divergent_loop
         self.scope_bits: dict[Metadata, int] = {}  # a bit for each alias scope seen
         self.element_addresses: dict[int, list[Node]] = {}  # by element size, base and index; empty if only seen
+        self.carried_pointers: dict[int, list[CarriedPointer]] = {}  # by loop header
         self._symbols: dict[GlobalValue, list[Node]] = {}
 
     def lower(self, instruction: Instruction) -> list[Node]:
         raise NotImplementedError
+
+    def phi(self, block: NodeBlock, args: list[Node], vector: bool) -> Node:
+        node = Node(n.PHI, args, block, self.count)
+        node.position = self.position
+        self.count += 1
+        node.vector = vector
+        block.phis.append(node)
+        return node
 
     def get(self, value: Value) -> list[Node]:
         """The value's nodes. The list is shared: do not change it."""

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import Node
+from wavec.codegen.indexing import MOST_INDEXED, indexed_opcode
 from wavec.codegen.lower import float_shortcuts, layout
 from wavec.codegen.lower.state import Lowering
 from wavec.ir import ops, types
 from wavec.ir.types import Type
 from wavec.ir.values import Instruction
+
+_LEAST_READ_BY_INDEX: Final = 8  # dwords; among fewer, selects are as short
+_LEAST_WRITTEN_BY_INDEX: Final = 5
 
 
 def select(g: Lowering, instruction: Instruction) -> list[Node]:
@@ -44,7 +50,27 @@ def extract_element(g: Lowering, instruction: Instruction) -> list[Node]:
         per_word = 2 if width == 8 else 1
         dword = _pick(g, types.I32, [[word] for word in layout.pack(g, type, words)], g.lshr_by(index, per_word))
         return [g.shift(n.LSHR, dword[0], g.shl_by(index, 5 - per_word))]
+    if width >= 32 and _suits_indexing(g, words, index, _LEAST_READ_BY_INDEX):
+        return [_indexed(g, words, place, []) for place in _places(g, index, step, type.count)]
     return _pick(g, type, layout.elements(type, words), index)
+
+
+def _suits_indexing(g: Lowering, words: list[Node], index: Node, least: int) -> bool:
+    if index.vector or not least <= len(words) <= min(MOST_INDEXED, g.context.max_vgprs // 4):
+        return False
+    return 2 * sum([word.vector for word in words]) > len(words)
+
+
+def _places(g: Lowering, index: Node, step: int, count: int) -> list[Node]:
+    """Of an element's words. An index out of range gives poison, but must not reach other registers."""
+    if index.zeros ^ n.WORD >= count:
+        index = g.extreme(n.UMIN, index, g.const(count - 1))
+    first = g.mul(index, g.const(step))
+    return [g.add(first, g.const(word)) for word in range(step)]
+
+
+def _indexed(g: Lowering, words: list[Node], place: Node, written: list[Node]) -> Node:
+    return g.pure(n.NATIVE, words + [place] + written, 0, indexed_opcode(len(words), len(written) > 0))
 
 
 def _pick(g: Lowering, type: Type, members: list[list[Node]], index: Node) -> list[Node]:
@@ -68,6 +94,10 @@ def insert_element(g: Lowering, instruction: Instruction) -> list[Node]:
     if index.op == n.CONST:
         start = step * index.value
         return words[:start] + member + words[start + step :] if start < len(words) else words
+    if type.element.bits >= 32 and _suits_indexing(g, words, index, _LEAST_WRITTEN_BY_INDEX):
+        for at, place in enumerate(_places(g, index, step, type.count)):
+            words = g.split(_indexed(g, words, place, [member[at]]), len(words))
+        return words
     return [
         _choose(g, type, g.icmp(ops.EQ, index, g.const(at // step)), member[at % step], word)
         for at, word in enumerate(words)

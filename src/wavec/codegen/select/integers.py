@@ -345,13 +345,15 @@ def _fused_sum(s: Selector, term: list[Node], other: list[Node]) -> bool:
     is_own = low.vector or (low.uses == 1 and low.block is s.node.block and other[0].vector)
     if is_pair(low, high, n.SHL64) and is_own and low.args[2].op == CONST:
         index, count = low.args[:2], low.args[2].value
-    if s.isa.has("v_lshl_add_u64") and count <= 4:
-        if count:
-            s.emit("v_lshl_add_u64", s.results(s.node), s.regs(low.args) + s.regs(other))
-        return count > 0
     # One multiply-add does the work of extending, shifting and two additions.
-    extends = index[1].is_const(0) or is_sign_of(index[1], index[0])
-    if 0 < count < 31 and extends and s.isa.has("v_mad_u64_u32") and low.block is s.node.block:
-        _multiply_add(s, not index[1].is_const(0), [s.reg(index[0]), literal(1 << count)], s.regs(other))
-        return True
-    return False
+    is_signed = not index[1].is_const(0)
+    extends = index[0].op != CONST and (not is_signed or is_sign_of(index[1], index[0]))
+    shifts_and_adds = s.isa.has("v_lshl_add_u64")
+    gains = count > 0 or (low.vector and (is_signed or shifts_and_adds))
+    if extends and gains and count < 31 and s.isa.has("v_mad_u64_u32") and low.block is s.node.block:
+        _multiply_add(s, is_signed, [s.reg(index[0]), literal(1 << count)], s.regs(other))
+    elif shifts_and_adds and 0 < count <= 4:
+        s.emit("v_lshl_add_u64", s.results(s.node), s.regs(low.args) + s.regs(other))
+    else:
+        return False
+    return True

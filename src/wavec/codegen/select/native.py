@@ -7,6 +7,7 @@ from typing import Final
 from wavec.codegen import machine as m
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import CONST, SIGN, Node, low_bits, shift_of
+from wavec.codegen.indexing import is_indexed
 from wavec.codegen.machine import Access, Inst, Reg, fixed, literal
 from wavec.codegen.select.operands import strip_signs, vector_instruction
 from wavec.codegen.select.selector import Selector
@@ -29,7 +30,10 @@ def select_native(s: Selector, node: Node) -> None:
         _as_given(s, node)
         return
     if op.format < i.VOP1:
-        s.emit_opcode(op, s.results(node), s.regs(args))
+        inst = s.emit_opcode(op, s.results(node), s.regs(args))
+        if is_indexed(op):
+            inst.pinned = True  # it writes M0
+            inst.tied = 0 if op.dst_size > 1 else -1
         return
     if op.format == i.DS:
         inst = s.emit_opcode(op, s.results(node), s.regs(args))
