@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -16,7 +17,7 @@ from setuptools.errors import CCompilerError, ExecError, PlatformError
 
 SOURCE = Path("src/wavec")
 STAGE = Path("build/src/wavec")
-COMPILE_PATH = ["ir", "analysis", "passes", "isa", "target", "codegen", "objfile"]
+COMPILE_PATH = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["tool"]["wavec"]["compiled"]
 
 # The modules of those packages that are too seldom used to be worth their build time. None may subclass a compiled
 # class or make a `vec`, and `wavec.compile` should load none until it needs it.

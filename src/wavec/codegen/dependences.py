@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 from wavec.codegen import machine as m
 from wavec.codegen.liveness import LIVE_OUT
 from wavec.codegen.machine import FIXED, SGPR, VGPR, Access, Inst, Reg
@@ -14,18 +16,22 @@ _STEP_WINDOW: Final = 64  # instructions; the scheduler moves nothing further
 
 
 class Unit:
-    def __init__(self, inst: Inst, index: int) -> None:
+    def __init__(self, inst: Inst, index: i32) -> None:
         self.inst = inst
-        self.index = index
+        self.index: i32 = index
         self.users = NO_UNITS  # of its results
         self.followers = NO_UNITS  # those that only must not pass it
-        self.waiting = 0  # edges into it from units not yet placed
-        self.vgprs = 0  # that it defines
-        self.sgprs = 0
-        self.latency = 1
-        self.height = 0
-        self.ready = 0
-        self.pressure = 0
+        self.waiting: i32 = 0  # edges into it from units not yet placed
+        self.vgprs: i32 = 0  # that it defines
+        self.sgprs: i32 = 0
+        self.latency: i32 = 1
+        self.height: i32 = 0
+        self.ready: i32 = 0
+        self.pressure: i32 = 0
+        self.visited: i32 = 0  # these four are for `pressure`
+        self.placed = False
+        self.is_seen = False
+        self.is_listed = False
 
 
 NO_UNITS: Final[list[Unit]] = []
@@ -35,7 +41,7 @@ def is_boundary(inst: Inst) -> bool:
     return inst.pinned or inst.op is m.DIVERGENT_BRANCH or inst.op is m.UNIFORM_BRANCH
 
 
-def growth(unit: Unit) -> int:
+def growth(unit: Unit) -> i32:
     """In the number of live VGPRs, if the unit were placed now."""
     change = unit.vgprs
     for reg in unit.inst.uses:
@@ -61,13 +67,15 @@ def build_units(insts: list[Inst], start: int, end: int) -> list[Unit]:
     memory = _MemoryOrder()
     scc_writers: list[Unit] = []  # since the last reader
     scc_reader: Unit | None = None
-    for index in range(end - start):
-        inst = insts[start + index]
+    index: i32 = 0
+    for inst in insts[start:end]:
         unit = Unit(inst, index)
         for reg in inst.uses:
             at = reg.mark
-            if reg.bank < FIXED and 0 <= at < index and _defines(units[at].inst, reg):
+            if reg.bank < FIXED and 0 <= at < index:
                 source = units[at]
+                if not _defines(source.inst, reg):
+                    continue
                 if not source.users:
                     source.users = [unit]
                 elif source.users[-1] is unit:
@@ -99,6 +107,7 @@ def build_units(insts: list[Inst], start: int, end: int) -> list[Unit]:
         if access is not None and not access.invariant:
             memory.add(unit, access)
         units.append(unit)
+        index += 1
     if scc_writers and end < len(insts) and insts[end].op.flags & i.READS_SCC:
         _keep_last(scc_writers)
     return units

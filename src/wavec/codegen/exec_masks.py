@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 from wavec.analysis.reconvergence import Reconvergence, first_member
 from wavec.codegen import machine as m
 from wavec.codegen.indexing import is_indexed
@@ -88,7 +90,7 @@ class _Linearizer:
         passing: list[int] = []  # blocks with an edge that may still jump over the current one
         furthest = [max(targets) if targets else -1 for targets in flow.succs]
         for index, plan in enumerate(self.plans):
-            dominator = plan.preds[0].index if plan.preds else -1
+            dominator = plan.preds[0].index if plan.preds else i32(-1)
             for pred in plan.preds:
                 other = pred.index if pred.index < index else dominator
                 while other != dominator:
@@ -286,7 +288,7 @@ class _Linearizer:
                     tail.preds, tail.succs = [block], [succ]
                     block.succs[side] = tail
                 own = self._collect(tail.insts, masks, succ.index, self.exec)
-            following = self.plans[first_member(self.flow.waiting[index] | 1 << succ.index)]
+            following = self.plans[first_member(self.flow.waiting[index] | 1 << int(succ.index))]
             following.may_be_empty = following.may_be_empty or plan.may_be_empty
             following.edges.append(_Edge(tail, tail_side, block, own))
 
@@ -314,7 +316,7 @@ class _Linearizer:
         ahead = self.flow.waiting[index]
         for succ in plan.succs:
             if succ.index > index:
-                ahead |= 1 << succ.index
+                ahead |= 1 << int(succ.index)
                 if self.plans[succ.index].kind == _COLLECTED:
                     lanes = self._emit(insts, self._side(plan, succ), self._new_mask(), self.exec, condition)
                     masks = self._collect(insts, masks, succ.index, lanes)

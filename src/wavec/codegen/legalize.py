@@ -59,7 +59,7 @@ def legalize(function: MachineFunction) -> None:
 def _key(parts: list[Reg], bank: int) -> int:
     key = bank + 1
     for part in parts:
-        key = key << 36 | (part.id if part.bank < FIXED else part.code) << 3 | part.bank
+        key = key << 36 | (int(part.id) if part.bank < FIXED else part.code) << 3 | int(part.bank)
     return key
 
 
@@ -259,7 +259,7 @@ class _Legalizer:
             if part.bank >= LITERAL_BANK:
                 constants += 1
             elif part.bank != SGPR and part.bank != FIXED:
-                vector_bank = part.bank if vector_bank < 0 or vector_bank == part.bank else self._vector_bank()
+                vector_bank = int(part.bank) if vector_bank < 0 or vector_bank == part.bank else self._vector_bank()
         if constants == size and self._as_wide_constant(inst, slot, parts, kinds):
             return
         if not kinds & i.TAKES_VGPR or (
@@ -365,7 +365,7 @@ class _Legalizer:
             reg.constant = source
         if source.bank != UNDEFINED_BANK:
             inst.uses = [source]
-            inst.src0 = source.code if source.bank == FIXED else inst.src0
+            inst.src0 = source.code if source.bank == FIXED else int(inst.src0)
         inst.position = self.inst.position
         inst.whole_wave = inst.pinned = bank == m.WHOLE_WAVE
         scope.block.insts.append(inst)

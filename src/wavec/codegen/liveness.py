@@ -4,59 +4,95 @@ from __future__ import annotations
 
 from typing import Final
 
-from wavec.codegen.machine import FIXED, SGPR, MachineBlock, MachineFunction, Reg
+from librt.vecs import append, vec
+from mypy_extensions import i32, i64
+
+from wavec.codegen.machine import FIXED, SGPR, VGPR, MachineBlock, MachineFunction, Reg
 from wavec.errors import InternalError
 
-LIVE_OUT: Final = 1 << 40  # as `Reg.last`
+LIVE_OUT: Final = 1 << 30  # as `Reg.last`
 
 
-def compute_liveness(function: MachineFunction, assigned: int = -1) -> None:
+def compute_liveness(function: MachineFunction, assigned: i32 = -1) -> None:
     """Set `live_in` of every block, and `block` of every value, leaving out the vector banks up to `assigned`."""
     blocks = function.blocks
     if len(blocks) == 1:
         return
-    exposed: list[list[MachineBlock] | None] = [None] * function.register_count
-    regs: list[Reg] = []
+    uses = _ExposedUses(function)
     for block in blocks:
         index = block.index
         block.live_in = []
         for phi in block.phis:
             phi.reg.block = index
         for inst in block.insts:
+            if inst.only_vgprs and assigned >= VGPR:
+                continue
             for reg in inst.uses:
                 if reg.bank < FIXED and reg.block != index and (reg.bank == SGPR or reg.bank > assigned):
-                    _expose(reg, block, exposed, regs)
+                    uses.add(reg, index)
             for reg in inst.defs:
                 reg.block = index
     for block in blocks:
         for phi in block.phis:
             for at, source in enumerate(phi.sources):
                 if source.bank < FIXED and source.block != block.preds[at].index:
-                    _expose(source, block.preds[at], exposed, regs)
-    for reg in regs:
-        work = exposed[reg.id]
-        while work:
-            block = work.pop()
-            if block.index != reg.block and (not block.live_in or block.live_in[-1] is not reg):
-                block.live_in.append(reg)
-                work.extend(block.preds)
+                    uses.add(source, block.preds[at].index)
+    uses.walk_up(blocks)
     if blocks[0].live_in:
         raise InternalError(f"%{blocks[0].live_in[0].id} can be used before it is defined")
 
 
-def _expose(reg: Reg, block: MachineBlock, exposed: list[list[MachineBlock] | None], regs: list[Reg]) -> None:
-    users = exposed[reg.id]
-    if users is None:
-        exposed[reg.id] = [block]
-        regs.append(reg)
-    elif users[-1] is not block:
-        users.append(block)
+class _ExposedUses:
+    """For each value, a linked list of the blocks that use it and do not define it."""
+
+    def __init__(self, function: MachineFunction) -> None:
+        self.regs: list[Reg] = []
+        self.latest = vec[i64]([0] * int(function.register_count))  # by value: its last link
+        self.blocks = vec[i32]([-1])  # by link; the first one ends every list
+        self.earlier = vec[i64]([0])
+
+    def add(self, reg: Reg, block: i32) -> None:
+        link = self.latest[i64(reg.id)]
+        if self.blocks[link] != block:
+            if not link:
+                self.regs.append(reg)
+            self.latest[i64(reg.id)] = len(self.blocks)
+            self.blocks = append(self.blocks, block)
+            self.earlier = append(self.earlier, link)
+
+    def walk_up(self, blocks: list[MachineBlock]) -> None:
+        reached = vec[i32]([-1] * len(blocks))  # by the last value that is alive at its start
+        stack = vec[i64]([0] * len(blocks))
+        for reg in self.regs:
+            id = reg.id
+            reached[i64(reg.block)] = id
+            depth: i64 = 0
+            link = self.latest[i64(id)]
+            while link or depth:
+                if depth:
+                    depth -= 1
+                    index = stack[depth]
+                else:
+                    index = i64(self.blocks[link])
+                    link = self.earlier[link]
+                    if reached[index] == id:
+                        continue
+                    reached[index] = id
+                block = blocks[index]
+                block.live_in.append(reg)
+                for pred in block.preds:
+                    index = i64(pred.index)
+                    if reached[index] != id:
+                        reached[index] = id
+                        stack[depth] = index
+                        depth += 1
 
 
-def mark_last_uses(block: MachineBlock, first_position: int) -> None:
+def mark_last_uses(block: MachineBlock, first_position: i32, bank: i32 = VGPR) -> None:
     """Set `Reg.last` for the values that the block touches: a position, LIVE_OUT, or -1 if there is no use.
 
     `Reg.uses` becomes the number of uses in the block; a scheduler counts them off as it places instructions.
+    With another `bank`, VGPRs may be left out.
     """
     for reg in block.live_in:
         reg.last, reg.uses = -1, 0
@@ -64,12 +100,13 @@ def mark_last_uses(block: MachineBlock, first_position: int) -> None:
         phi.reg.last, phi.reg.uses = -1, 0
     position = first_position
     for inst in block.insts:
-        for reg in inst.uses:
-            if reg.bank < FIXED:
-                reg.last = position
-                reg.uses += 1
-        for reg in inst.defs:
-            reg.last, reg.uses = -1, 0
+        if bank == VGPR or not inst.only_vgprs:
+            for reg in inst.uses:
+                if reg.bank < FIXED:
+                    reg.last = position
+                    reg.uses += 1
+            for reg in inst.defs:
+                reg.last, reg.uses = -1, 0
         position += 1
     for succ in block.succs:
         for reg in succ.live_in:
@@ -81,30 +118,43 @@ def mark_last_uses(block: MachineBlock, first_position: int) -> None:
                     phi.sources[at].last = LIVE_OUT
 
 
-def pressures(block: MachineBlock, bank: int) -> list[int]:
-    """How many registers of the bank are in use at the start of the block, then at each instruction."""
-    mark_last_uses(block, 0)
-    live = 0
-    for reg in block.live_in:
-        live += reg.bank == bank
-    for phi in block.phis:
-        live += phi.reg.bank == bank and phi.reg.last >= 0
-    counts = [live]
-    for position, inst in enumerate(block.insts):
-        killed = 0
-        for reg in inst.uses:
-            if reg.bank == bank and reg.last == position:
-                reg.last = -1
-                killed += 1
-        made = 0
-        unused = 0
-        for reg in inst.defs:
+class Pressures:
+    """How many registers of a bank are in use at the start of a block, then at each instruction."""
+
+    def __init__(self, block: MachineBlock, bank: i32) -> None:
+        mark_last_uses(block, 0, bank)
+        live: i32 = 0
+        for reg in block.live_in:
             if reg.bank == bank:
-                made += 1
-                unused += reg.last < 0
-        counts.append(live + made if inst.early_clobber else live + max(0, made - killed))
-        live += made - killed - unused
-    return counts
+                live += 1
+        for phi in block.phis:
+            if phi.reg.bank == bank and phi.reg.last >= 0:
+                live += 1
+        counts = vec[i32]([live] * (len(block.insts) + 1))
+        peak = live
+        position: i32 = 0
+        for inst in block.insts:
+            killed: i32 = 0
+            for reg in inst.uses:
+                if reg.last == position and reg.bank == bank:
+                    reg.last = -1
+                    killed += 1
+            made: i32 = 0
+            unused: i32 = 0
+            for reg in inst.defs:
+                if reg.bank == bank:
+                    made += 1
+                    if reg.last < 0:
+                        unused += 1
+            count = live + made
+            if not inst.early_clobber:
+                count -= min(made, killed)
+            position += 1
+            counts[i64(position)] = count
+            peak = max(peak, count)
+            live += made - killed - unused
+        self.counts = counts
+        self.peak = peak
 
 
 def mark_call_crossings(function: MachineFunction) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from mypy_extensions import i64
+from mypy_extensions import i32, i64
 
 from wavec.codegen.context import FunctionContext
 from wavec.ir.ops import MONOTONIC
@@ -88,10 +88,10 @@ class Access:
     """What a memory instruction or fence touches, and how it is ordered."""
 
     def __init__(self, memory: int) -> None:
-        self.memory = memory  # the kinds that it may touch
-        self.ordering = 0  # from `ir.ops`; a cmpxchg's two are merged
-        self.scope = SYSTEM
-        self.orders = ANY_MEMORY  # the kinds that its ordering covers: fewer for "one-as" scopes and tagged fences
+        self.memory: i32 = memory  # the kinds that it may touch
+        self.ordering: i32 = 0  # from `ir.ops`; a cmpxchg's two are merged
+        self.scope: i32 = SYSTEM
+        self.orders: i32 = ANY_MEMORY  # the kinds that its ordering covers: fewer for "one-as" scopes and tagged fences
         self.volatile = False
         self.nontemporal = False
         self.invariant = False  # nothing writes this memory while the kernel runs
@@ -119,9 +119,6 @@ class Access:
         made.base = self.base
         made.offset = self.offset
         made.inside = self.inside
-        made.alias_scopes = self.alias_scopes
-        made.noalias = self.noalias
-        made.asynchronous = self.asynchronous
         made.alias_scopes = self.alias_scopes
         made.noalias = self.noalias
         made.asynchronous = self.asynchronous
@@ -162,25 +159,25 @@ class Web:
 class Reg:
     """One dword: an SSA value, a fixed operand code or a literal."""
 
-    def __init__(self, bank: int, id: int, code: int) -> None:
-        self.bank = bank
-        self.id = id
+    def __init__(self, bank: i32, id: i32, code: int) -> None:
+        self.bank: i32 = bank
+        self.id: i32 = id
         self.code = code  # the operand code, or NONE while it is in no register; a literal's value
-        self.block = 0  # index of the block that defines it
-        self.uses = 0
+        self.block: i32 = 0  # index of the block that defines it
+        self.uses: i32 = 0
         self.is_mask = False
         self.constant: Reg | None = None  # then it is made again instead of being spilled
         self.web: Web | None = None
         self.offset = 0
         self.phi: Phi | None = None  # one that it flows into
-        self.wanted = NONE  # the register in which an instruction will need it
+        self.wanted: i32 = NONE  # the register in which an instruction will need it
         self.crosses_call = False
-        self.mark = -1  # scratch space for one pass at a time
-        self.last = -1  # likewise: its last use in the current block
-        self.next_use = -1  # as last looked up, and from where
-        self.next_use_from = 0
-        self.entered = -1  # the last block that the allocator found it alive at the start of
-        self.exit_code = NONE  # its register at the end of the block that defines it
+        self.mark: i32 = -1  # scratch space for one pass at a time
+        self.last: i32 = -1  # likewise: its last use in the current block
+        self.next_use: i32 = -1  # as last looked up, and from where
+        self.next_use_from: i32 = 1 << 30
+        self.entered: i32 = -1  # the last block that the allocator found it alive at the start of
+        self.exit_code: i32 = NONE  # its register at the end of the block that defines it
         self.spill: Spill | None = None
 
 
@@ -222,12 +219,13 @@ class Inst(Instruction):
         self.defs = defs
         self.uses = uses
         self.sizes = op.src_sizes
-        self.tied = -1  # the operand whose registers `dst` must take
+        self.tied: i32 = -1  # the operand whose registers `dst` must take
         self.early_clobber = False  # no result may share a register with an operand
         self.places = NO_PLACES  # for each use, then each def: the register that it must be in, or NONE
         self.whole_wave = False
         self.pinned = False  # the scheduler moves nothing across it
         self.is_call = False
+        self.only_vgprs = False  # it has no operand in another bank; known once VGPRs are assigned
         self.role: i64 = 0  # these four are set by `finish.roles`
         self.reads: i64 = 0
         self.more_reads: i64 = 0  # of `pair`
@@ -235,8 +233,8 @@ class Inst(Instruction):
         self.access: Access | None = None
         self.target: MachineBlock | None = None  # of a branch
         self.symbol = ""  # what the literal refers to; `offset` is then the addend
-        self.relocation = 0
-        self.position = -1  # of the IR instruction that it came from
+        self.relocation: i32 = 0
+        self.position: i32 = -1  # of the IR instruction that it came from
         self.spill: Spill | None = None
 
     def overwrites(self, slot: int) -> bool:
@@ -248,7 +246,7 @@ class Phi:
         self.reg = reg
         self.sources = sources  # one for each predecessor
         self.code = NONE  # its register at the start of the block, once chosen
-        self.position = -1  # as in `Inst`
+        self.position: i32 = -1  # as in `Inst`
 
 
 class MachineBlock:
@@ -258,13 +256,13 @@ class MachineBlock:
     """
 
     def __init__(self) -> None:
-        self.index = -1
+        self.index: i32 = -1
         self.phis: list[Phi] = []
         self.insts: list[Inst] = []
         self.preds: list[MachineBlock] = []
         self.succs: list[MachineBlock] = []
-        self.depth = 0  # of loops
-        self.pressure = 0  # the most VGPRs in use at once, as scheduled
+        self.depth: i32 = 0  # of loops
+        self.pressure: i32 = 0  # the most VGPRs in use at once, as scheduled
         self.live_in: list[Reg] = []  # without its phis
 
 
@@ -285,7 +283,8 @@ class MachineFunction:
         self.has_assembly = False
         self.has_matrices = False
         self.spill_count = 0  # of homes not yet given slots
-        self.register_count = 0  # of SSA values
+        self.register_count: i32 = 0  # of SSA values
+        self.roles: i64 = 0  # of all its instructions
 
     def __del__(self) -> None:
         """Blocks form cycles. Emptied, they leave the collector nothing to walk."""
@@ -299,7 +298,7 @@ class MachineFunction:
         self.spill_count += 1
         return Spill(self.spill_count)
 
-    def new_reg(self, bank: int) -> Reg:
+    def new_reg(self, bank: i32) -> Reg:
         self.register_count += 1
         return Reg(bank, self.register_count - 1, NONE)
 
@@ -327,4 +326,3 @@ class MachineFunction:
     def number_blocks(self) -> None:
         for index, block in enumerate(self.blocks):
             block.index = index
-        self.roles: i64 = 0  # of all its instructions

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 from wavec.codegen.dependences import Unit, build_units, growth, is_boundary
-from wavec.codegen.liveness import mark_last_uses, pressures
+from wavec.codegen.liveness import Pressures, mark_last_uses
 from wavec.codegen.machine import VGPR, Inst, MachineBlock
 from wavec.isa.instruction import LOADS, STORES
 
@@ -17,7 +19,7 @@ _MOST_GOALS: Final = 48  # that are compared, the earliest in the original order
 _LARGEST_COST: Final = 96  # of a goal; beyond it the original order decides
 
 
-def reduce_pressure(block: MachineBlock, counts: list[int]) -> list[int]:
+def reduce_pressure(block: MachineBlock, counts: Pressures) -> Pressures:
     """Returns the pressures of the order that it leaves."""
     original = block.insts
     mark_last_uses(block, 0)
@@ -30,8 +32,8 @@ def reduce_pressure(block: MachineBlock, counts: list[int]) -> list[int]:
                 _emit(boundary, out)
             start = end + 1
     block.insts = out
-    reordered = pressures(block, VGPR)
-    if max(reordered) < max(counts):
+    reordered = Pressures(block, VGPR)
+    if reordered.peak < counts.peak:
         return reordered
     block.insts = original
     return counts
@@ -54,15 +56,11 @@ class _Region:
         self.out = out
         self.sources: list[list[Unit]] = [[] for _ in units]
         for unit in units:
-            for later in unit.users + unit.followers:
+            for later in unit.users + unit.followers if unit.followers else unit.users:
                 sources = self.sources[later.index]
                 if not sources or sources[-1] is not unit:
                     sources.append(unit)
-        self.placed = [False] * len(units)
-        self.is_seen = [False] * len(units)
-        self.is_listed = [False] * len(units)
-        self.visited = [0] * len(units)
-        self.visits = 0
+        self.visits: i32 = 0
         self.goals: list[Unit] = []  # in the original order
 
     def run(self) -> None:
@@ -70,20 +68,20 @@ class _Region:
             if unit.waiting == 0 and growth(unit) < 0:
                 self._add_goal(unit)
         for unit in self.units:
-            if not self.placed[unit.index] and _is_goal(unit) and (unit.vgprs or unit.inst.op.flags & STORES):
-                while not self.placed[unit.index]:
+            if not unit.placed and _is_goal(unit) and (unit.vgprs or unit.inst.op.flags & STORES):
+                while not unit.placed:
                     self._reach(self._cheapest_goal() or unit)
         for unit in self.units:
-            while not self.placed[unit.index]:
+            while not unit.placed:
                 self._reach(self._cheapest_goal() or unit)
 
     def _add_goal(self, unit: Unit) -> None:
-        while not self.is_seen[unit.index] and not _is_goal(unit):
-            self.is_seen[unit.index] = True
+        while not unit.is_seen and not _is_goal(unit):
+            unit.is_seen = True
             unit = unit.users[0]
-        if self.is_seen[unit.index]:
+        if unit.is_seen:
             return
-        self.is_seen[unit.index] = self.is_listed[unit.index] = True
+        unit.is_seen = unit.is_listed = True
         at = len(self.goals)
         while at and self.goals[at - 1].index > unit.index:
             at -= 1
@@ -91,7 +89,7 @@ class _Region:
 
     def _cheapest_goal(self) -> Unit | None:
         best: Unit | None = None
-        least = _LARGEST_COST
+        least: i32 = _LARGEST_COST
         for goal in self.goals[:_MOST_GOALS]:
             own = growth(goal)
             cost = own + self._lacking(goal, least - own) if goal.waiting else own
@@ -101,16 +99,16 @@ class _Region:
                     break
         return best
 
-    def _lacking(self, goal: Unit, enough: int) -> int:
+    def _lacking(self, goal: Unit, enough: i32) -> i32:
         """The registers that the goal's unplaced ancestors define, counted no further than `enough`."""
         self.visits += 1
-        total = 0
+        total: i32 = 0
         work = [goal]
         while work and total < enough:
             for source in self.sources[work.pop().index]:
-                if not self.placed[source.index] and self.visited[source.index] != self.visits:
-                    self.visited[source.index] = self.visits
-                    total += max(1, source.vgprs)
+                if not source.placed and source.visited != self.visits:
+                    source.visited = self.visits
+                    total += max(i32(1), source.vgprs)
                     work.append(source)
         return total
 
@@ -118,27 +116,27 @@ class _Region:
         work = [goal]
         while work:
             unit = work[-1]
-            if self.placed[unit.index]:
+            if unit.placed:
                 work.pop()
             elif unit.waiting == 0:
                 self._place(work.pop())
             else:
-                work.extend([source for source in reversed(self.sources[unit.index]) if not self.placed[source.index]])
+                work.extend([source for source in reversed(self.sources[unit.index]) if not source.placed])
 
     def _place(self, first: Unit) -> None:
         """With the users that it lets free at least as many registers as they take."""
         work = [first]
         while work:
             unit = work.pop()
-            self.placed[unit.index] = True
-            if self.is_listed[unit.index]:
+            unit.placed = True
+            if unit.is_listed:
                 self.goals.remove(unit)
             _emit(unit.inst, self.out)
             for follower in unit.followers:
                 follower.waiting -= 1
             for user in unit.users:
                 user.waiting -= 1
-                if user.waiting == 0 and growth(user) < min(1, user.vgprs):
+                if user.waiting == 0 and growth(user) < min(i32(1), user.vgprs):
                     work.append(user)
-                elif unit.vgprs and not self.is_seen[user.index]:
+                elif unit.vgprs and not user.is_seen:
                     self._add_goal(user)

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32, i64
+
 from wavec.codegen.dependences import Unit, build_units, growth, is_boundary
-from wavec.codegen.liveness import LIVE_OUT, compute_liveness, mark_last_uses, pressures
+from wavec.codegen.liveness import LIVE_OUT, Pressures, compute_liveness, mark_last_uses
 from wavec.codegen.machine import SGPR, VGPR, Inst, MachineBlock, MachineFunction
 from wavec.codegen.pressure import reduce_pressure
 from wavec.codegen.rematerialise import rematerialise
@@ -29,15 +31,15 @@ def vgprs_in_step(function: MachineFunction, needed: int) -> int:
     return min(context.max_vgprs, budget.vgprs_for_waves(context.target, waves))
 
 
-def _lower_pressure(function: MachineFunction, reorders: bool) -> list[list[int]]:
+def _lower_pressure(function: MachineFunction, reorders: bool) -> list[Pressures]:
     free = vgprs_in_step(function, 1)
-    counts: list[list[int]] = []
+    counts: list[Pressures] = []
     for block in function.blocks:
-        own = pressures(block, VGPR)
-        if reorders and max(own) > free - _FRAGMENTATION:
+        own = Pressures(block, VGPR)
+        if reorders and own.peak > free - _FRAGMENTATION:
             own = reduce_pressure(block, own)
         counts.append(own)
-        block.pressure = max(own)
+        block.pressure = own.peak
     return counts
 
 
@@ -60,14 +62,14 @@ def schedule(function: MachineFunction) -> None:
 class _Scheduler:
     def __init__(self, function: MachineFunction, limit: int) -> None:
         target = function.context.target
-        self.limit = limit
-        self.scalar_limit = function.context.max_sgprs - _SPARE_SGPRS
-        self.scalars = 0
-        self.peak = 0
+        self.limit: i32 = limit
+        self.scalar_limit: i32 = function.context.max_sgprs - _SPARE_SGPRS
+        self.scalars: i32 = 0
+        self.peak: i32 = 0
         self.pipelined = target.generation >= 10  # a wave issues every cycle, but results take several
         self.masks_lag = target.has("gfx940-insts")
 
-    def latency(self, inst: Inst) -> int:
+    def latency(self, inst: Inst) -> i32:
         """In issue slots."""
         op = inst.op
         format = op.format
@@ -78,19 +80,20 @@ class _Scheduler:
         if format == i.SMEM or format == i.DS:
             return 40 if self.pipelined else 20
         if op.flags & i.MATRIX:
-            return 32 if self.pipelined else 2 + op.dst_size
+            return i32(32) if self.pipelined else 2 + op.dst_size
         if self.pipelined:
             return 22 if op.dst_type == i.F64 else 10 if op.flags & i.TRANSCENDENTAL else 5
         if op.flags & i.TRANSCENDENTAL:
             return 4
         return 3 if self.masks_lag and (op.flags & i.SCALAR_DST or op.dst2_size) else 1
 
-    def run(self, block: MachineBlock, counts: list[int]) -> None:
+    def run(self, block: MachineBlock, counts: Pressures) -> None:
         mark_last_uses(block, 0)
         insts = block.insts
         self.scalars = 0
         for reg in block.live_in:
-            self.scalars += reg.bank == SGPR
+            if reg.bank == SGPR:
+                self.scalars += 1
         block.insts = []
         self.peak = block.pressure
         start = 0
@@ -109,18 +112,19 @@ class _Scheduler:
             if reg.bank == SGPR and reg.uses == 0 and reg.last != LIVE_OUT:
                 self.scalars -= 1
         for reg in inst.defs:
-            self.scalars += reg.bank == SGPR and reg.last >= 0
+            if reg.bank == SGPR and reg.last >= 0:
+                self.scalars += 1
 
-    def _region(self, insts: list[Inst], start: int, end: int, counts: list[int], out: list[Inst]) -> None:
+    def _region(self, insts: list[Inst], start: int, end: int, counts: Pressures, out: list[Inst]) -> None:
         if end - start < 3:
             for index in range(start, end):
                 self._place(insts[index], out)
             return
         units = build_units(insts, start, end)
         for unit in reversed(units):
-            unit.pressure = counts[start + unit.index + 1]
+            unit.pressure = counts.counts[start + i64(unit.index) + 1]
             unit.latency = self.latency(unit.inst)
-            height = unit.latency if unit.inst.defs else 0
+            height = unit.latency if unit.inst.defs else i32(0)
             for user in unit.users:
                 height = max(height, user.height + unit.latency)
             for follower in unit.followers:
@@ -128,14 +132,16 @@ class _Scheduler:
             unit.height = height
         window = units[:_WINDOW]
         admitted = len(window)
-        cycle = 0
+        cycle: i32 = 0
         while window:
             at = self._choose(window, cycle)
             unit = window.pop(at)
-            change = growth(unit) if at else 0
+            change = growth(unit) if at else i32(0)
             if change:
-                for index in range(at):
-                    window[index].pressure += change
+                for passed in window:
+                    if passed.index > unit.index:
+                        break
+                    passed.pressure += change
             elif unit.pressure > self.peak and at == 0:
                 self.peak = unit.pressure
             self._place(unit.inst, out)
@@ -151,15 +157,15 @@ class _Scheduler:
                 window.append(units[admitted])
                 admitted += 1
 
-    def _choose(self, window: list[Unit], cycle: int) -> int:
+    def _choose(self, window: list[Unit], cycle: i32) -> i64:
         """What can start soonest; of those, what is furthest from the end; of those, the first."""
-        best = 0
+        best: i64 = 0
+        at: i64 = 0
         first = window[0]
         best_start = max(cycle, first.ready)
         best_height = first.height >> 3
         peak = first.pressure
-        for at in range(1, len(window)):
-            unit = window[at]
+        for unit in window:
             if unit.waiting == 0 and unit.ready <= best_start:
                 height = unit.height >> 3
                 if (unit.ready < best_start and best_start > cycle) or height > best_height:
@@ -168,8 +174,9 @@ class _Scheduler:
                         best, best_start, best_height = at, max(cycle, unit.ready), height
             if unit.pressure > peak:
                 peak = unit.pressure
+            at += 1
         return best
 
-    def _fits(self, unit: Unit, peak: int) -> bool:
+    def _fits(self, unit: Unit, peak: i32) -> bool:
         change = growth(unit)
         return change <= 0 or peak + change <= self.limit

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from mypy_extensions import i32
+
 from wavec.errors import SourceError
 from wavec.ir import ops, types
 from wavec.ir.intrinsics import apply_attributes
@@ -60,7 +62,7 @@ def is_single(count: Value) -> bool:
 def aggregate(type: Type, elements: list[Value]) -> Constant:
     """A constant vector, array or struct; `zeroinitializer`, `poison` or `undef` if all elements are."""
     all_zero = True
-    shared_op = elements[0].op if elements else ops.CONST_ZERO
+    shared_op = elements[0].op if elements else i32(ops.CONST_ZERO)
     for element in elements:
         all_zero = all_zero and is_zero(element)
         if element.op != shared_op:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
 from wavec.ir.values import Function
 
 
@@ -18,67 +21,78 @@ def predecessors(succs: list[list[int]]) -> list[list[int]]:
     return preds
 
 
+def _numbers(count: i64, value: i64) -> vec[i64]:
+    return vec[i64]([value] * count)
+
+
 class _DepthFirst:
-    """A depth-first walk from node 0 that tries successors in their order."""
+    """A depth-first walk from node 0 that tries successors in their order. It names nodes by their place in it."""
 
     def __init__(self, succs: list[list[int]]) -> None:
-        count = len(succs)
-        number = [-1] * count
-        parent = [-1] * count
-        preorder: list[int] = []
-        postorder: list[int] = []
-        tried = [0] * count
-        node = -1
+        count: i64 = len(succs)
+        number = _numbers(count, -1)
+        tried = _numbers(count, 0)
+        nodes = _numbers(count, 0)
+        parent = _numbers(count, -1)
+        last_edge = _numbers(count, -1)
+        edges = vec[i64](capacity=4 * count)
+        postorder = vec[i64](capacity=count)
+        reached = min(count, i64(1))
+        here = reached - 1
         if count:
-            node = 0
             number[0] = 0
-            preorder.append(0)
-        while node >= 0:
-            targets = succs[node]
-            edge = tried[node]
+        while here >= 0:
+            targets = succs[nodes[here]]
+            edge = tried[here]
             if edge == len(targets):
-                postorder.append(node)
-                node = parent[node]
+                postorder = append(postorder, here)
+                here = parent[here]
                 continue
-            tried[node] = edge + 1
-            target = targets[edge]
-            if number[target] < 0:
-                number[target] = len(preorder)
-                preorder.append(target)
-                parent[target] = node
-                node = target
-        self.number = number  # place in `preorder`; -1 if unreachable
+            tried[here] = edge + 1
+            target: i64 = targets[edge]
+            there = number[target]
+            if there < 0:
+                number[target] = reached
+                nodes[reached] = target
+                parent[reached] = here
+                here = reached
+                reached += 1
+            else:
+                edges = append(append(edges, here), last_edge[there])
+                last_edge[there] = len(edges) - 2
+        self.nodes = nodes
         self.parent = parent
-        self.preorder = preorder
         self.postorder = postorder
+        self.last_edge = last_edge  # the start of a linked list of the other edges into a node
+        self.edges = edges  # pairs of a source and the next link
+
+    def reverse_postorder(self) -> list[int]:
+        order: list[int] = [self.nodes[number] for number in self.postorder]
+        order.reverse()
+        return order
 
 
 def reverse_postorder(succs: list[list[int]]) -> list[int]:
     """The reachable nodes, each before its successors but along back edges."""
-    order = _DepthFirst(succs).postorder
-    order.reverse()
-    return order
+    return _DepthFirst(succs).reverse_postorder()
 
 
-def _immediate_dominators(succs: list[list[int]], walk: _DepthFirst) -> list[int]:
-    """Lengauer and Tarjan's algorithm with path compression. It works on preorder numbers."""
-    preds = predecessors(succs)
-    number = walk.number
-    count = len(walk.preorder)
-    semi = list(range(count))
-    best = semi.copy()  # the node of least semidominator on the compressed path above each node
-    ancestor = [-1] * count
-    dominator = [0] * count
-    first_waiting = [-1] * count  # linked lists of the nodes that share a semidominator
-    next_waiting = [-1] * count
-    path: list[int] = []
+def _immediate_dominators(walk: _DepthFirst) -> vec[i64]:
+    """Lengauer and Tarjan's algorithm with path compression."""
+    count = len(walk.postorder)
+    semi = vec[i64](range(count))
+    best = semi[:]  # the node of least semidominator on the compressed path above each node
+    ancestor = _numbers(count, -1)
+    dominator = _numbers(count, 0)
+    first_waiting = _numbers(count, -1)  # linked lists of the nodes that share a semidominator
+    next_waiting = _numbers(count, -1)
+    path = _numbers(count, 0)
     for current in range(count - 1, 0, -1):
-        node = walk.preorder[current]
-        parent = number[walk.parent[node]]
-        least = parent
-        for pred in preds[node]:
-            if number[pred] >= 0:
-                least = min(least, semi[_evaluate(number[pred], ancestor, best, semi, path)])
+        least = parent = walk.parent[current]
+        edge = walk.last_edge[current]
+        while edge >= 0:
+            least = min(least, semi[_evaluate(walk.edges[edge], ancestor, best, semi, path)])
+            edge = walk.edges[edge + 1]
         semi[current] = least
         next_waiting[current] = first_waiting[least]
         first_waiting[least] = current
@@ -89,21 +103,22 @@ def _immediate_dominators(succs: list[list[int]], walk: _DepthFirst) -> list[int
             lowest = _evaluate(waiting, ancestor, best, semi, path)
             dominator[waiting] = lowest if semi[lowest] < semi[waiting] else parent
             waiting = next_waiting[waiting]
-    idom = [-1] * len(succs)
     for current in range(1, count):
         if dominator[current] != semi[current]:
             dominator[current] = dominator[dominator[current]]
-        idom[walk.preorder[current]] = walk.preorder[dominator[current]]
-    return idom
+    return dominator
 
 
-def _evaluate(start: int, ancestor: list[int], best: list[int], semi: list[int], path: list[int]) -> int:
+def _evaluate(start: i64, ancestor: vec[i64], best: vec[i64], semi: vec[i64], path: vec[i64]) -> i64:
     node = start
+    depth: i64 = 0
     while ancestor[node] >= 0 and ancestor[ancestor[node]] >= 0:
-        path.append(node)
+        path[depth] = node
+        depth += 1
         node = ancestor[node]
-    while path:
-        node = path.pop()
+    while depth:
+        depth -= 1
+        node = path[depth]
         above = ancestor[node]
         if semi[best[above]] < semi[best[node]]:
             best[node] = best[above]
@@ -113,32 +128,39 @@ def _evaluate(start: int, ancestor: list[int], best: list[int], semi: list[int],
 
 class Dominators:
     def __init__(self, succs: list[list[int]]) -> None:
-        count = len(succs)
         walk = _DepthFirst(succs)
-        idom = _immediate_dominators(succs, walk)
-        size = [1] * count
-        for node in walk.postorder:
-            if idom[node] >= 0:
-                size[idom[node]] += size[node]
-        order = walk.postorder
-        order.reverse()
-        children: list[list[int]] = [[] for _ in range(count)]
-        start = [-1] * count
-        end = [-1] * count
-        for node in order:
-            parent = idom[node]
-            first = 0
-            if parent >= 0:
-                children[parent].append(node)
+        nodes = walk.nodes
+        dominator = _immediate_dominators(walk)
+        size = _numbers(len(dominator), 1)
+        for number in range(len(dominator) - 1, 0, -1):
+            size[dominator[number]] += size[number]
+        idom = [-1] * len(succs)
+        start = _numbers(len(succs), -1)
+        end = _numbers(len(succs), -1)
+        for number in range(len(dominator)):
+            node = nodes[number]
+            first: i64 = 0
+            if number:
+                parent = nodes[dominator[number]]
+                idom[node] = parent
                 first = end[parent]
-                end[parent] = first + size[node]
+                end[parent] = first + size[number]
             start[node] = first
             end[node] = first + 1
-        self.order = order  # reverse postorder of the reachable nodes
+        self.order = walk.reverse_postorder()  # of the reachable nodes
         self.idom = idom  # -1 for the entry and for unreachable nodes
-        self.children = children  # each list in reverse postorder
         self._start = start  # each subtree is an interval of the tree's preorder
         self._end = end
+        self._children: list[list[int]] = []
+
+    @property
+    def children(self) -> list[list[int]]:
+        """Each list in reverse postorder."""
+        if not self._children:
+            self._children = [[] for _ in self.idom]
+            for node in self.order[1:]:
+                self._children[self.idom[node]].append(node)
+        return self._children
 
     def is_reachable(self, node: int) -> bool:
         return self._start[node] >= 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from mypy_extensions import i64
+from mypy_extensions import i32, i64
 
 from wavec.errors import SourceError
 from wavec.ir import keywords, limits, ops, types
@@ -55,13 +55,13 @@ class Word:
         self.text = text
         self.spelling = text.encode()
         self.type: Type | None = None
-        self.opcode: i64 = -1
-        self.allowed_flags: i64 = 0  # after this opcode
-        self.flag: i64 = 0
-        self.integer_predicate: i64 = -1
-        self.float_predicate: i64 = -1
-        self.rmw_operation: i64 = -1
-        self.ordering: i64 = -1
+        self.opcode: i32 = -1
+        self.allowed_flags: i32 = 0  # after this opcode
+        self.flag: i32 = 0
+        self.integer_predicate: i32 = -1
+        self.float_predicate: i32 = -1
+        self.rmw_operation: i32 = -1
+        self.ordering: i32 = -1
         self.is_attribute = False
         self.is_linkage = False
         self.is_convention = False

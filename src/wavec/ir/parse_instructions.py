@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mypy_extensions import i64
+from mypy_extensions import i32
 
 from wavec.errors import SourceError
 from wavec.ir import builder, keywords, lexer, ops, types
@@ -117,7 +117,7 @@ class InstructionParser(ValueParser):
             self.expect(lexer.EQUALS)
         uses = self.forward_uses
         made = self._instruction()
-        made.position = position
+        made.position = i32(position)
         self.note_forward_uses(made.operands, uses)
         while self.accept(lexer.COMMA) or self.token == lexer.METADATA:
             made.metadata = self.attachment(made.metadata)
@@ -142,7 +142,7 @@ class InstructionParser(ValueParser):
         return self.typed_value()
 
     def _instruction(self) -> Instruction:
-        flags: i64 = 0
+        flags: i32 = 0
         if self.word.opcode < 0:
             flags = keywords.TAIL_MARKS.get(self.word.text, 0)
             if not flags:
@@ -175,13 +175,13 @@ class InstructionParser(ValueParser):
         made.flags |= flags
         return made
 
-    def _pair(self, op: i64) -> Instruction:
+    def _pair(self, op: i32) -> Instruction:
         type = self.value_type()
         left = self.value(type)
         self.expect(lexer.COMMA)
         return Instruction(op, type, [left, self.value(type)])
 
-    def _terminator(self, op: i64) -> Instruction:
+    def _terminator(self, op: i32) -> Instruction:
         made = Instruction(op, VOID, [])
         if op == ops.RET:
             type = self.type()
@@ -204,7 +204,7 @@ class InstructionParser(ValueParser):
                 made.targets.append(self._label())
         return made
 
-    def _computation(self, op: i64) -> Instruction:
+    def _computation(self, op: i32) -> Instruction:
         if op == ops.ICMP or op == ops.FCMP:
             predicate = self.predicate(op)
             made = self._pair(op)
@@ -251,7 +251,7 @@ class InstructionParser(ValueParser):
             more = self._more()
         return made
 
-    def _member_access(self, op: i64) -> Instruction:
+    def _member_access(self, op: i32) -> Instruction:
         whole = self.typed_value()
         made = Instruction(op, whole.type, [whole])
         if op == ops.INSERTVALUE:
@@ -267,7 +267,7 @@ class InstructionParser(ValueParser):
             made.type = member
         return made
 
-    def _memory_access(self, op: i64, atomic: bool) -> Instruction:
+    def _memory_access(self, op: i32, atomic: bool) -> Instruction:
         if op == ops.ALLOCA:
             return self._alloca()
         made = Instruction(op, VOID, [])
@@ -312,7 +312,7 @@ class InstructionParser(ValueParser):
             made.align = max(1, operands[1].type.size)
         return made
 
-    def _ordering(self) -> i64:
+    def _ordering(self) -> i32:
         ordering = self.word.ordering
         if ordering < 0:
             raise self.expected("an ordering such as 'monotonic'")
@@ -353,7 +353,7 @@ class InstructionParser(ValueParser):
         self.advance()
         return keywords.convention_name(int(text[2:]))
 
-    def _call(self, op: i64) -> Instruction:
+    def _call(self, op: i32) -> Instruction:
         site = CallSite()
         site.convention = self.convention()
         site.result_attributes = self.parameter_attributes()
@@ -409,7 +409,7 @@ class InstructionParser(ValueParser):
         self.expect(lexer.COMMA)
         return InlineAsm(text, self.take_string(), words)
 
-    def _other(self, op: i64, keyword: str) -> Instruction:
+    def _other(self, op: i32, keyword: str) -> Instruction:
         """Exceptions and indirect branches, which are carried but never compiled."""
         if keyword == "landingpad":
             made = Instruction(op, self.value_type(), [])

@@ -124,7 +124,7 @@ class TypeParser(Lexer):
         self.expect_word("x")
         element = self.type()
         self.expect(lexer.GREATER)
-        slot = (count + element.bits + element.kind * 19) & 63
+        slot = (count + element.bits + int(element.kind) * 19) & 63
         found = self.vectors[slot]
         if found.element is not element or found.count != count or found is types.VOID:
             found = self.vectors[slot] = limits.checked_vector(element, count, position)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from mypy_extensions import i64
+from mypy_extensions import i32, i64
 
 from wavec.errors import SourceError
 from wavec.ir import builder, floats, lexer, limits, ops, types
@@ -276,14 +276,14 @@ class ValueParser(TypeParser):
         if self.forward_uses != uses_before:
             self.lists_to_patch.append(operands)
 
-    def flags(self, allowed: i64) -> i64:
-        flags: i64 = 0
+    def flags(self, allowed: i32) -> i32:
+        flags: i32 = 0
         while self.word.flag & allowed:
             flags |= self.word.flag
             self.advance()
         return flags
 
-    def predicate(self, op: i64) -> i64:
+    def predicate(self, op: i32) -> i32:
         predicate = self.word.integer_predicate if op == ops.ICMP else self.word.float_predicate
         if predicate < 0:
             raise self.expected("a predicate such as 'eq'" if op == ops.ICMP else "a predicate such as 'oeq'")
@@ -297,7 +297,7 @@ class ValueParser(TypeParser):
         if not (is_cast or ops.ADD <= op <= ops.XOR or ops.ICMP <= op <= ops.INSERTELEMENT):
             raise self.expected("a value")
         made = Instruction(op, types.VOID, [])
-        made.position = self.start
+        made.position = i32(self.start)
         self.advance()
         made.flags = self.flags(word.allowed_flags)
         if op == ops.ICMP or op == ops.FCMP:

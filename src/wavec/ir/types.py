@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 VOID_KIND: Final = 0
 INTEGER: Final = 1
 FLOAT: Final = 2
@@ -35,7 +37,7 @@ class Type:
     """Any type; `kind` says which of the fields have meaning."""
 
     def __init__(self, kind: int, bits: int = 0, name: str = "") -> None:
-        self.kind = kind
+        self.kind: i32 = kind
         self.bits = bits  # of a scalar or a whole vector; 0 for aggregates
         self.name = name  # a float's keyword, a named struct's name, or the text of an OTHER type
         self.element: Type = self  # of a vector or array; a function's result; a scalar's is itself

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 from wavec.ir import ops
 from wavec.ir.types import PTR, VOID, Type, pointer_type
 
@@ -79,11 +81,11 @@ def find_metadata(attachments: list[tuple[str, MetadataNode]], kind: str) -> Met
 
 
 class Value:
-    def __init__(self, op: int, type: Type) -> None:
-        self.op = op
+    def __init__(self, op: i32, type: Type) -> None:
+        self.op: i32 = op
         self.type = type
         self.name = ""  # without its sigil; empty for a numbered value
-        self.id = -1  # dense among a function's arguments and instructions, after `Function.number`
+        self.id: i32 = -1  # dense among a function's arguments and instructions, after `Function.number`
         self.replacement: Value | None = None
 
 
@@ -93,7 +95,7 @@ class Constant(Value):
     A scalar integer or float zero is a CONST_INT or CONST_FLOAT; `splat` is read as a CONST_AGGREGATE.
     """
 
-    def __init__(self, op: int, type: Type, bits: int = 0) -> None:
+    def __init__(self, op: i32, type: Type, bits: int = 0) -> None:
         super().__init__(op, type)
         self.bits = bits  # unsigned; a float's own bit pattern
         self.elements: list[Value] | None = None  # of a CONST_AGGREGATE
@@ -167,22 +169,22 @@ class Instruction(Value):
     shufflevector: two operands, and the mask in `indices` with -1 for poison.
     """
 
-    def __init__(self, op: int, type: Type, operands: list[Value]) -> None:
+    def __init__(self, op: i32, type: Type, operands: list[Value]) -> None:
         super().__init__(op, type)
         self.operands = operands
         self.block: Block | None = None
-        self.flags = 0
-        self.predicate = 0  # of a comparison; an atomicrmw's operation
+        self.flags: i32 = 0
+        self.predicate: i32 = 0  # of a comparison; an atomicrmw's operation
         self.align = 0  # in bytes; never 0 on an instruction that touches memory
         self.source_type = VOID  # getelementptr's element type, alloca's allocated type, a call's function type
         self.targets = NO_BLOCKS
         self.indices = NO_INDICES
-        self.ordering = ops.NOT_ATOMIC
-        self.failure_ordering = ops.NOT_ATOMIC
+        self.ordering: i32 = ops.NOT_ATOMIC
+        self.failure_ordering: i32 = ops.NOT_ATOMIC
         self.scope = ""  # syncscope; empty for the system
         self.call: CallSite | None = None
         self.metadata = NO_METADATA
-        self.position = -1  # byte offset in the source, for errors and reports
+        self.position: i32 = -1  # byte offset in the source, for errors and reports
 
     def callee(self) -> Function | None:
         """The function that a direct call names."""
@@ -201,7 +203,7 @@ class Block:
     def __init__(self, name: str = "") -> None:
         self.name = name
         self.instructions: list[Instruction] = []  # phis first, the terminator last
-        self.index = -1  # place in the function, after `Function.number`
+        self.index: i32 = -1  # place in the function, after `Function.number`
 
     def successors(self) -> list[Block]:
         return self.instructions[-1].targets
@@ -263,7 +265,7 @@ class Function(GlobalValue):
 
     def number(self) -> int:
         """Set `Value.id`, `Instruction.block` and `Block.index`; return the number of values."""
-        count = 0
+        count: i32 = 0
         for argument in self.arguments:
             argument.id = count
             count += 1

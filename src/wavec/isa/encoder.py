@@ -419,8 +419,8 @@ def can_pair(isa: InstructionSet, x: Instruction, y: Instruction) -> bool:
         return False
     two_moves = isa.generation >= 12 and x.op is y.op and x.op.format == VOP1
     for slot in range(1 if two_moves else 0, 3):
-        ours = x.dst if slot == 2 and x.op.flags & READS_DST else operand_code(x, slot)
-        theirs = y.dst if slot == 2 and y.op.flags & READS_DST else operand_code(y, slot)
+        ours = int(x.dst) if slot == 2 and x.op.flags & READS_DST else operand_code(x, slot)
+        theirs = int(y.dst) if slot == 2 and y.op.flags & READS_DST else operand_code(y, slot)
         if ours >= VGPR0 and theirs >= VGPR0 and (ours ^ theirs) & (1 if slot == 2 else 3) == 0:
             return False
     scalars = {code for code in (x.src0, x.src1, x.src2, y.src0, y.src1, y.src2) if _uses_bus(code)}

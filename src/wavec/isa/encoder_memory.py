@@ -57,7 +57,7 @@ def encode_memory(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> N
     layout = isa.layouts[format]
     first = layout.prefix | (op.number & (1 << layout.width) - 1) << layout.shift
     second = 0
-    flags = inst.cache | inst.addressing << 5
+    flags = inst.cache | int(inst.addressing) << 5
     if flags:
         for position in isa.flag_positions[format]:
             if flags & 1:

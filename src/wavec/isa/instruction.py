@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 # Operand codes. 0 to 105 are SGPRs. Tuples are named by their first register.
 NONE: Final = -1  # an absent operand, or `off`
 VCC: Final = 106
@@ -127,13 +129,13 @@ class Opcode:
     def __init__(self, name: str, format: int) -> None:
         self.name = name  # the same on every generation for the same operation: gfx9's, where gfx9 has it
         self.mnemonic = name  # this generation's spelling
-        self.format = format
+        self.format: i32 = format
         self.number = -1  # in its own format
         self.long_number = -1  # in VOP3
-        self.flags = 0
-        self.dst_size = 0  # in dwords; 0 if there is none
-        self.dst2_size = 0
-        self.dst_type = B32
+        self.flags: i32 = 0
+        self.dst_size: i32 = 0  # in dwords; 0 if there is none
+        self.dst2_size: i32 = 0
+        self.dst_type: i32 = B32
         self.src_sizes: list[int] = []  # by slot, in dwords; 0 for a slot that is not used
         self.src_types: list[int] = []
         self.dst_kinds = 0  # TAKES_ bits
@@ -173,13 +175,13 @@ class Instruction:
 
     def __init__(self, op: Opcode) -> None:
         self.op = op
-        self.form = 0
-        self.dst = NONE
-        self.dst2 = NONE
-        self.src0 = NONE
-        self.src1 = NONE
-        self.src2 = NONE
-        self.src3 = NONE
+        self.form: i32 = 0
+        self.dst: i32 = NONE
+        self.dst2: i32 = NONE
+        self.src0: i32 = NONE
+        self.src1: i32 = NONE
+        self.src2: i32 = NONE
+        self.src3: i32 = NONE
         self.literal = 0  # unsigned, 32 bits
         self.offset = 0
         self.offset1 = 0
@@ -190,7 +192,7 @@ class Instruction:
         self.clamp = False
         self.omod = 0
         self.cache = 0
-        self.addressing = 0
+        self.addressing: i32 = 0
         self.control = 0  # by form: `dpp_control`, `sdwa_control`, DPP8 lanes, or an opcode's own fields
         self.pair: Instruction | None = None  # the second half of a dual-issue instruction
 

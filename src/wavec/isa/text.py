@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from librt.strings import read_f64_le
+from mypy_extensions import i32
 
 from wavec.isa.constants import FLOAT_NAMES, INLINE_INVERSE_TWO_PI, constant_width, inline_code, inline_integer
 from wavec.isa.instruction import (
@@ -348,4 +349,4 @@ def _memory_modifiers(isa: InstructionSet, inst: Instruction) -> str:
     elif inst.cache:
         text += f" th:{temporal_hint_text(op, inst.cache)}" if inst.cache & 7 else ""
         text += f" scope:{SCOPES[inst.cache >> 3]}" if inst.cache >> 3 else ""
-    return text + _addressing_text(GDS if needs_gds(op) else inst.addressing & (TO_LDS | GDS | TFE))
+    return text + _addressing_text(i32(GDS) if needs_gds(op) else inst.addressing & (TO_LDS | GDS | TFE))

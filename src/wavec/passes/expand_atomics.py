@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 from wavec.errors import SourceError
 from wavec.ir import ops, types
 from wavec.ir.builder import clone_instruction, int_constant, poison
@@ -216,7 +218,13 @@ class _AtomicExpansion(Expansion):
         ordering = atomic.ordering
         failure = atomic.failure_ordering
         if atomic.op == ops.ATOMICRMW:
-            failure = ops.MONOTONIC if ordering == ops.RELEASE else ops.ACQUIRE if ordering == ops.ACQ_REL else ordering
+            failure = (
+                i32(ops.MONOTONIC)
+                if ordering == ops.RELEASE
+                else i32(ops.ACQUIRE)
+                if ordering == ops.ACQ_REL
+                else ordering
+            )
         swap = self.cmpxchg(field.pointer, expected, new, ordering, failure, atomic.scope)
         swap.flags = atomic.flags & ops.VOLATILE
         swap.metadata = atomic.metadata

@@ -5,6 +5,8 @@ The code generator does the same more thoroughly. This much is needed earlier, t
 
 from __future__ import annotations
 
+from mypy_extensions import i32
+
 from wavec.ir import ops, types
 from wavec.ir.builder import int_constant
 from wavec.ir.cfg import Dominators, successor_lists
@@ -146,7 +148,7 @@ def _merge_addends(outer: Instruction, inner: Instruction) -> None:
         width = outer.type.bits
         total = _signed(_number(outer.operands[1]), width) + _signed(_number(inner.operands[1]), width)
         outer.operands = [inner.operands[0], int_constant(outer.type, total)]
-        outer.flags &= inner.flags if abs(total) < 1 << (width - 1) else 0
+        outer.flags &= inner.flags if abs(total) < 1 << (width - 1) else i32(0)
 
 
 def remove_dead_code(function: Function) -> None:

@@ -30,7 +30,7 @@ def count_trips(preheader: Block, header: Block, latch: Block) -> int:
         return 0
     if tested is not counter and tested is not step:
         return 0
-    predicate = test.predicate if branch.targets[0] is header else inverse_predicate(test.predicate)
+    predicate = int(test.predicate) if branch.targets[0] is header else inverse_predicate(test.predicate)
     amount = step.operands[1]
     assert isinstance(amount, Constant)
     if step.op == ops.ADD:

@@ -9,7 +9,7 @@ from wavec.analysis.uniformity import Uniformity
 from wavec.ir import ops, types
 from wavec.ir.builder import clone_instruction, int_constant, poison
 from wavec.ir.types import I1, VOID, integer_type
-from wavec.ir.values import Block, Function, InlineAsm, Instruction, Module, Value
+from wavec.ir.values import NO_INDICES, Block, Function, InlineAsm, Instruction, Module, Value
 from wavec.passes.expansion import Expansion
 
 
@@ -23,7 +23,7 @@ def _scalar_operands(call: Instruction) -> list[int]:
     if name.startswith("amdgcn.s.buffer.load"):
         return [0]
     if not name.startswith(("amdgcn.raw.", "amdgcn.struct.")):
-        return []
+        return NO_INDICES
     last = len(call.operands) - (3 if ".tbuffer." in name else 2)
     if name.endswith(".lds"):
         return [0, last - 2]

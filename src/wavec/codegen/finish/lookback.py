@@ -34,7 +34,7 @@ class Lookback:
             start = states.pop()
             successor = blocks.pop()
             for pred in successor.preds:
-                key = (pred.index << 24 | start) << 1 | _skips_last(pred, successor)
+                key = (int(pred.index) << 24 | start) << 1 | _skips_last(pred, successor)
                 if key not in seen:
                     if len(seen) > _MOST_BLOCKS:
                         return False

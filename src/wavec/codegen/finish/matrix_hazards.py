@@ -51,11 +51,11 @@ def _passes(target: Target, op: Opcode) -> int:
     rows = int(op.name.split("_")[3].split("x")[0])
     if rows == 4:
         return 2
-    single_block = op.dst_size * 64 == rows * rows
+    single_block = int(op.dst_size) * 64 == rows * rows
     return rows // 4 if target.has("gfx940-insts") and single_block and not _takes_f32(op) else rows // 2
 
 
-def _accumulator(inst: Inst) -> i64:
+def _accumulator(inst: Inst) -> int:
     return inst.dst if inst.op.flags & READS_DST else inst.src2
 
 

@@ -20,8 +20,8 @@ SCC_BIT: Final = 0b1000000
 ALL_SCALARS: Final = (1 << SCALAR_CODES + 8) - 1
 
 
-def with_range(ranges: i64, code: i64, size: i64) -> i64:
-    return ranges << RANGE_BITS | size << 10 | code
+def with_range(ranges: i64, code: int, size: int) -> i64:
+    return ranges << RANGE_BITS | i64(size) << 10 | code
 
 
 def first(ranges: i64) -> i64:
@@ -36,7 +36,7 @@ def rest(ranges: i64) -> i64:
     return ranges >> RANGE_BITS & 0xFFFF_FFFF_FFFF
 
 
-def covers(ranges: i64, low: i64, high: i64) -> bool:
+def covers(ranges: i64, low: int, high: int) -> bool:
     """Whether any register from `low` up to, but not including, `high` is in the set."""
     while ranges:
         if first(ranges) < high and low < end(ranges):

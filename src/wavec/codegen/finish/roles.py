@@ -159,7 +159,7 @@ def _classify(op: Opcode) -> int:
     return role
 
 
-def _add(ranges: i64, code: i64, size: i64) -> i64:
+def _add(ranges: i64, code: int, size: int) -> i64:
     """Constants and NULL are not registers."""
     if code >= VGPR0 or (0 <= code < SCALAR_CODES and code != NULL) or code == SCC:
         return with_range(ranges, code, size)

@@ -54,9 +54,9 @@ class _Tracker(Sweep):
         """A chance to apply a remedy once, instead of on every turn of the loop that the block falls into."""
 
     def visit(self, block: MachineBlock) -> None:
-        self.first = self.entries[3 * block.index]
-        self.second = self.entries[3 * block.index + 1]
-        self.third = self.entries[3 * block.index + 2]
+        self.first = self.entries[3 * int(block.index)]
+        self.second = self.entries[3 * int(block.index) + 1]
+        self.third = self.entries[3 * int(block.index) + 2]
         out: list[Inst] = []
         for inst in block.insts:
             self.step(inst, out)
@@ -69,7 +69,7 @@ class _Tracker(Sweep):
             self._flow_into(succ, self.exhausted and succ.index <= block.index)
 
     def _flow_into(self, block: MachineBlock, widen: bool) -> None:
-        at = 3 * block.index
+        at = 3 * int(block.index)
         entries = self.entries
         if self.first & ~entries[at] or self.second & ~entries[at + 1] or self.third & ~entries[at + 2]:
             entries[at] |= _ALL if widen else self.first

@@ -75,7 +75,7 @@ class _Renamer:
 
     def _write(self, inst: Inst, held: dict[int, _Temporary]) -> None:
         made = None
-        if 0 <= inst.dst < VCC and self.exposed >> (inst.dst >> 1) & 1 and _is_plain_scalar(inst):
+        if 0 <= inst.dst < VCC and self.exposed >> (int(inst.dst) >> 1) & 1 and _is_plain_scalar(inst):
             made = _Temporary(inst, self.position)
         ranges = inst.writes
         while ranges:
@@ -87,8 +87,8 @@ class _Renamer:
                         self._move(old)
             ranges = rest(ranges)
         if made is not None:
-            for code in range(made.code, made.code + made.size):
-                held[code] = made
+            for own in range(made.code, made.code + made.size):
+                held[own] = made
 
     def _move(self, value: _Temporary) -> None:
         for at in range(0, len(self.busy_until), value.size):

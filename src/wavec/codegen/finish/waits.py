@@ -232,7 +232,7 @@ class _WaitPlacer(Sweep):
             if self.stores_hold_data and inst.op.flags & STORES and inst.src1 != NONE:
                 number = pending.issue(EXPORT)
                 for slot in range(inst.src1, inst.src1 + slot_size(inst, 1)):
-                    pending.hold(EXPORT, slot, number)
+                    pending.hold(EXPORT, int(slot), number)
         if self.precise:
             self._want_zero(pending.busy)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from mypy_extensions import i32, i64
+
 from wavec.codegen.context import FunctionContext
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.nodes import NO_NODES, NO_OPCODE, WORD, MemoryNode, Named, Node, NodeBlock
@@ -20,9 +22,9 @@ class Graph:
         self.blocks: list[NodeBlock] = []
         self.entry = NodeBlock(0)
         self.block = self.entry
-        self.position = -1
-        self.count = 0
-        self.visits = 0
+        self.position: i32 = -1
+        self.count: i32 = 0
+        self.visits: i32 = 0
         self.frame_size = 0
         self.has_calls = False
         self.has_whole_wave = False
@@ -35,9 +37,9 @@ class Graph:
         self._wholes: list[Node] = []  # the nodes with several results
         self.products: dict[int, Node] = {}  # of two vector words, by their ids: a MUL or a wide product
         self._constants: dict[int, Node] = {}
-        self._hash_mask = (2 << size_hint.bit_length()) - 1
+        self._hash_mask: i64 = (2 << size_hint.bit_length()) - 1
         self._table: list[Node | None] = [None] * (self._hash_mask + 1)
-        self._oldest_reusable = 0
+        self._oldest_reusable: i32 = 0
         self.zero = self.const(0)
         self.one = self.const(1)
         self.ones = self.const(WORD)
@@ -77,6 +79,12 @@ class Graph:
         node.zeros = n.SIGN | ((offset | 16) & -(offset | 16)) - 1
         return node
 
+    def seal(self) -> None:
+        """Drop the tables that find nodes, so that each node lives only as long as its block and its users hold it."""
+        self.forget()
+        self._hash_mask = 0
+        self._table = [None]
+
     def release(self) -> None:
         """Break the cycles, so that the memory is free for the next passes and not left to the collector."""
         for node in self._wholes:
@@ -95,13 +103,13 @@ class Graph:
         self.hoists = False
         self.products.clear()
 
-    def pure(self, op: int, args: list[Node], value: int = 0, opcode: Opcode = NO_OPCODE, flags: int = 0) -> Node:
+    def pure(self, op: i32, args: list[Node], value: int = 0, opcode: Opcode = NO_OPCODE, flags: i32 = 0) -> Node:
         """An operation with no effect. It is new if its id is `count - 1`."""
-        key = op + (value & 0xFFFF) * 7
-        latest = 0
+        key = i64(op) + i64(value & 0xFFFF) * 7
+        latest: i32 = 0
         vector = False
         for arg in args:
-            key = (key * 61 + arg.id) & 0xFFFFFF
+            key = (key * 61 + i64(arg.id)) & 0xFFFFFF
             vector = vector or arg.vector
             if arg.block.index > latest:
                 latest = arg.block.index

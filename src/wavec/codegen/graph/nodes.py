@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 from wavec.codegen.machine import Access, Reg
 from wavec.isa.instruction import PSEUDO, Opcode
 
@@ -109,8 +111,8 @@ NO_NODES: Final[list[Node]] = []
 
 class NodeBlock:
     def __init__(self, index: int) -> None:
-        self.index = index
-        self.source_index = 0  # of the IR block
+        self.index: i32 = index
+        self.source_index: i32 = 0  # of the IR block
         self.phis: list[Node] = []
         self.nodes: list[Node] = []
         self.preds: list[NodeBlock] = []
@@ -118,28 +120,28 @@ class NodeBlock:
         self.condition: Node | None = None
         self.divergent = False
         self.preheader: NodeBlock | None = None  # of the innermost loop around this block
-        self.uniform_until = 1 << 40
+        self.uniform_until: i32 = 1 << 30
 
 
 class Node:
-    def __init__(self, op: int, args: list[Node], block: NodeBlock, id: int) -> None:
-        self.op = op
+    def __init__(self, op: i32, args: list[Node], block: NodeBlock, id: i32) -> None:
+        self.op: i32 = op
         self.args = args
         self.block = block
-        self.id = id
+        self.id: i32 = id
         self.value = 0
-        self.flags = 0
+        self.flags: i32 = 0
         self.opcode = NO_OPCODE
         self.vector = False  # made by the vector unit: a VGPR, or a mask that can differ between lanes
         self.condition = False
         self.zeros = 0  # the bits known to be zero
-        self.signs = 1  # how many of the top bits are known to be equal
+        self.signs: i32 = 1  # how many of the top bits are known to be equal
         self.parts = NO_NODES  # all results, itself first, if there are several
-        self.position = -1
-        self.uses = 0
+        self.position: i32 = -1
+        self.uses: i32 = 0
         self.same_hash: Node | None = None
         self.replacement: Node | None = None
-        self.visit = 0  # the last count of uses that found it alive
+        self.visit: i32 = 0  # the last count of uses that found it alive
         self.needed = False  # selection has asked for one of its results
         self.reg: Reg | None = None
         self.upper_reg: Reg | None = None  # of a mask in wave64
@@ -154,7 +156,7 @@ class Node:
 class Named(Node):
     """A symbol, a call or a return. `places` has the register of each argument, then of each result."""
 
-    def __init__(self, op: int, args: list[Node], block: NodeBlock, id: int) -> None:
+    def __init__(self, op: i32, args: list[Node], block: NodeBlock, id: i32) -> None:
         super().__init__(op, args, block, id)
         self.name = ""
         self.defined = False
@@ -164,7 +166,7 @@ class Named(Node):
 class MemoryNode(Node):
     """`args` are `address_words` words of address, then the data. The constant offset is in `access`."""
 
-    def __init__(self, op: int, args: list[Node], block: NodeBlock, id: int, access: Access) -> None:
+    def __init__(self, op: i32, args: list[Node], block: NodeBlock, id: i32, access: Access) -> None:
         super().__init__(op, args, block, id)
         self.access = access
         self.path = GLOBAL_PATH

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from mypy_extensions import i32
+
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.graph import Graph
 from wavec.codegen.graph.nodes import Node
@@ -27,8 +29,7 @@ def count_uses(g: Graph) -> None:
     for block in g.blocks:
         if block.condition is not None:
             _use(block.condition, visit, work)
-    while work:
-        node = work.pop()
+    for node in work:  # which grows meanwhile
         args = node.args
         if node.op == n.PART:
             _use(args[0], visit, work)
@@ -41,7 +42,7 @@ def count_uses(g: Graph) -> None:
             _use(arg, visit, work)
 
 
-def _use(node: Node, visit: int, work: list[Node]) -> None:
+def _use(node: Node, visit: i32, work: list[Node]) -> None:
     if node.visit == visit:
         node.uses += 1
     else:

@@ -62,7 +62,7 @@ class _Merger:
                 and node.path != n.BUFFER_PATH
                 and (node.op == n.ATOMIC or not node.operation)
             ):
-                node.access.base = node.args[0].id << 24 | node.args[node.address_words - 1].id
+                node.access.base = int(node.args[0].id) << 24 | int(node.args[node.address_words - 1].id)
             if isinstance(node, MemoryNode) and node.op <= n.STORE and node.access.is_plain():
                 if merges:
                     self._add(node)

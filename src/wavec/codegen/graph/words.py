@@ -27,7 +27,7 @@ def _is_flag(a: Node) -> bool:
 
 
 def product_key(a: Node, b: Node) -> int:
-    return max(a.id, b.id) << 28 | min(a.id, b.id)
+    return int(max(a.id, b.id)) << 28 | int(min(a.id, b.id))
 
 
 class Words(Graph):

@@ -89,8 +89,8 @@ def _step_from_earlier(g: Lowering, base: list[Node], index: Value, size: int) -
     word = g.word(index)
     if not word.vector or word.zeros & SIGN:  # else an addressing mode may take it
         return n.NO_NODES
-    key = (size << 32 | base[0].id) << 64 | base[1].id << 32
-    g.element_addresses.setdefault(key | word.id, n.NO_NODES)
+    key = (size << 32 | int(base[0].id)) << 64 | int(base[1].id) << 32
+    g.element_addresses.setdefault(key | int(word.id), n.NO_NODES)
     if not isinstance(index, Instruction) or index.op != ops.ADD or not index.flags & ops.NSW:
         return n.NO_NODES
     lane, step = g.word(index.operands[0]), g.word(index.operands[1])
@@ -98,15 +98,15 @@ def _step_from_earlier(g: Lowering, base: list[Node], index: Value, size: int) -
         lane, step = step, lane
     if step.vector or step.op == n.CONST or lane.zeros & SIGN:
         return n.NO_NODES
-    start = g.element_addresses.get(key | lane.id)
+    start = g.element_addresses.get(key | int(lane.id))
     if start is None:
-        g.element_addresses[key | lane.id] = n.NO_NODES
+        g.element_addresses[key | int(lane.id)] = n.NO_NODES
         return n.NO_NODES
     factor = g.const_words(size, 2)
     if not start or not g.reaches(start[0], g.block):
         start = g.add64(base, g.mul64(_extended(g, [lane], 32, 2, True), factor))
     address = g.add64(start, g.mul64(_extended(g, [step], 32, 2, True), factor))
-    g.element_addresses[key | word.id] = address
+    g.element_addresses[key | int(word.id)] = address
     return address
 
 

@@ -55,7 +55,7 @@ def _magnitude(g: Pairs, a: list[Node]) -> list[Node]:
     if len(a) == 2 and is_sign_of(a[1], a[0]):
         return _magnitude(g, a[:1]) + [g.zero]
     magnitude = integers.absolute(g, a, 32 * len(a))
-    g.assume_below(magnitude[-1], (1 << (32 - a[-1].signs)) + 1)
+    g.assume_below(magnitude[-1], (1 << (32 - int(a[-1].signs))) + 1)
     return magnitude
 
 

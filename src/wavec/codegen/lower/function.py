@@ -22,7 +22,7 @@ def lower_function(context: FunctionContext, uniformity: Uniformity) -> Lowering
     try:
         g.run()
     except SourceError as error:
-        raise SourceError(error.message, error.position if error.position >= 0 else g.position) from None
+        raise SourceError(error.message, error.position if error.position >= 0 else int(g.position)) from None
     except Error as error:
         raise SourceError(str(error), g.position) from None
     return g

@@ -119,7 +119,7 @@ def transposed_load(g: Lowering, call: Instruction, name: str) -> list[Node]:
     """Lanes get one another's data, so it may read anywhere in the object."""
     count = g.isa.get(name).dst_size
     place = _place_of(g, call, call.operands[0])
-    place.access.size = place.access.align = 4 * count
+    place.access.size = place.access.align = 4 * int(count)
     node = g.memory(n.LOAD, n.LDS_PATH, place.base, n.NO_NODES, place.access)
     node.operation = name
     return g.split(node, count)
@@ -330,7 +330,7 @@ def fence(g: Lowering, instruction: Instruction) -> None:
             texts = [operand.text for operand in pair.operands if isinstance(operand, MetadataString)]
             if len(texts) == 2 and (texts[0] == "amdgpu-synchronize-as" or texts[0] == "amdgpu-as"):
                 named |= m.LDS_MEMORY if texts[1] == "local" else m.GLOBAL_MEMORY
-        access.orders = named or access.orders
+        access.orders = named or int(access.orders)
     g.memory(n.FENCE, n.FLAT_PATH, n.NO_NODES, n.NO_NODES, access)
 
 

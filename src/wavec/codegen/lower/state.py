@@ -57,6 +57,11 @@ class Lowering(Pairs):
         block.phis.append(node)
         return node
 
+    def seal(self) -> None:
+        super().seal()
+        self.values.clear()
+        self.element_addresses.clear()
+
     def get(self, value: Value) -> list[Node]:
         """The value's nodes. The list is shared: do not change it."""
         if value.id < 0:

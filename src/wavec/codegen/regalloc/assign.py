@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 from wavec.codegen import machine as m
 from wavec.codegen.assembly.statement import AssemblyInst
 from wavec.codegen.convention import is_callee_saved
@@ -40,15 +42,16 @@ def assign(file: RegisterFile, peaks: list[int]) -> None:
 class _Walk:
     def __init__(self, file: RegisterFile) -> None:
         self.file = file
-        self.bank = file.bank
+        self.bank: i32 = file.bank
         self.even_vectors = file.function.context.target.has("vgpr-align2")
+        self.move = file.function.context.isa.get(file.move_name)
         self.temporaries: list[int] = []
         self.tied_code = NONE
 
     def run(self, block: MachineBlock) -> None:
         file = self.file
         bank = self.bank
-        mark_last_uses(block, file.position)
+        mark_last_uses(block, file.position, bank)
         for phi in block.phis:
             if phi.reg.bank == bank and phi.reg.last < 0:
                 file.release(phi.reg)
@@ -58,23 +61,36 @@ class _Walk:
             if isinstance(inst, AssemblyInst):
                 self._assembly(inst)
                 continue
-            reads = False
-            for reg in inst.uses:
-                if reg.bank == bank:
-                    reads = True
-                    if reg.code == NONE and reg.spill is not None and bank == m.VGPR:
-                        reload_ahead(file, block.insts, index)
-            if reads or inst.is_call:
-                self._operands(inst)
-                if not inst.early_clobber:
-                    self._release_operands(inst)
-            if inst.defs and (inst.defs[0].bank == bank or inst.defs[-1].bank == bank or inst.places):
-                self._results(inst)
-            if reads and inst.early_clobber:
-                self._release_operands(inst)
+            if not inst.only_vgprs:
+                self._instruction(inst, block, index)
             out.append(inst)
             file.position += 1
         block.insts = out
+
+    def _instruction(self, inst: Inst, block: MachineBlock, index: int) -> None:
+        bank = self.bank
+        reads = writes = has_others = False
+        for reg in inst.uses:
+            if reg.bank == bank:
+                reads = True
+                if reg.code == NONE and reg.spill is not None and bank == m.VGPR:
+                    reload_ahead(self.file, block.insts, index)
+            elif reg.bank < m.FIXED or reg is m.SAVED_EXEC:
+                has_others = True
+        for reg in inst.defs:
+            if reg.bank == bank:
+                writes = True
+            else:
+                has_others = True
+        inst.only_vgprs = bank == m.VGPR and not (has_others or inst.is_call or inst.places)
+        if reads or inst.is_call:
+            self._operands(inst)
+            if not inst.early_clobber:
+                self._release_operands(inst)
+        if writes or (inst.places and inst.defs):
+            self._results(inst)
+        if reads and inst.early_clobber:
+            self._release_operands(inst)
 
     def _assembly(self, inst: AssemblyInst) -> None:
         file = self.file
@@ -83,7 +99,7 @@ class _Walk:
         self._operands(inst)
         for code in written:
             self._overwrite(code)
-            file.held[code] = TEMPORARY
+            file.hold(TEMPORARY, code)
         # First the outputs whose registers are decided, then those that must avoid the inputs, then the rest.
         for turn in range(3):
             if turn == 2:
@@ -123,7 +139,7 @@ class _Walk:
         for code in written:
             file.clear(code, 1)
             if code not in inst.places[: len(inst.uses)]:
-                file.held[code] = TEMPORARY
+                file.hold(TEMPORARY, code)
         for code in named:
             if code < i.AGPR0 and file.held[code] is RESERVED:
                 home = statement.saved[code] = file.make_room(1, 1, True)
@@ -156,14 +172,18 @@ class _Walk:
             self._leave_clobbered()
         if inst.places:
             self._fixed_operands(inst)
+        is_plain = inst.tied < 0 and not isinstance(inst, AssemblyInst)  # it overwrites no operand
         misplaced = 0
         start = 0
         for slot, size in enumerate(inst.sizes):
-            if size and uses[start].bank == self.bank:
+            if not size:
+                continue
+            first = uses[start]
+            if first.bank == self.bank:
+                code = first.code
                 if inst.places and inst.places[start] != NONE:
                     self._fill(inst, slot, size, inst.places[start])
-                elif self._is_in_place(inst, slot, start, size):
-                    code = uses[start].code
+                elif code != NONE and ((size == 1 and is_plain) or self._is_in_place(inst, slot, start, size)):
                     for at in range(code, code + size):
                         file.locked[at] = file.position
                     self._fill(inst, slot, size, code)
@@ -195,7 +215,7 @@ class _Walk:
     def _is_in_place(self, inst: Inst, slot: int, start: int, size: int) -> bool:
         uses = inst.uses
         code = uses[start].code
-        if code == NONE or (size > 1 and code % tuple_alignment(self.bank, size, self.even_vectors)):
+        if code % tuple_alignment(self.bank, size, self.even_vectors):
             return False
         for index in range(size):
             reg = uses[start + index]
@@ -341,8 +361,10 @@ class _Walk:
         else:
             align = tuple_alignment(self.bank, size, self.even_vectors)
             op = inst.op
-            hint = inst.src0 if op.name == file.move_name else NONE
-            if inst.src2 >= i.VGPR0 and op.name in _ACCUMULATORS:
+            hint = NONE
+            if op is self.move:
+                hint = inst.src0
+            elif inst.src2 >= i.VGPR0 and op.name in _ACCUMULATORS:
                 hint = inst.src2
             code = choose.preferred(file, defs[0], size, align, hint)
             if code == NONE:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from wavec.codegen import machine as m
 from wavec.codegen.convention import is_callee_saved
 from wavec.codegen.frame import Frame
-from wavec.codegen.liveness import compute_liveness, mark_call_crossings, pressures
+from wavec.codegen.liveness import Pressures, compute_liveness, mark_call_crossings
 from wavec.codegen.machine import MachineFunction
 from wavec.codegen.regalloc.assign import assign
 from wavec.codegen.regalloc.file import FOREVER, RESERVED, RegisterFile
@@ -41,7 +41,7 @@ def _assign(function: MachineFunction, file: RegisterFile, peaks: list[int]) -> 
 def assign_vgprs(function: MachineFunction, frame: Frame) -> None:
     held_back = frame.held_back
     file = RegisterFile(function, m.VGPR, VGPR0, VGPR0 + function.context.max_vgprs - held_back)
-    peaks = [block.pressure for block in function.blocks]
+    peaks = [int(block.pressure) for block in function.blocks]
     file.soft_end = min(file.end, VGPR0 + vgprs_in_step(function, max(peaks) + held_back) - held_back)
     if function.has_calls or function.context.entry is None:
         file.soft_end = file.end
@@ -60,7 +60,7 @@ def assign_whole_wave(function: MachineFunction, frame: Frame) -> None:
         file = RegisterFile(function, m.WHOLE_WAVE, VGPR0 + function.vgprs, AGPR0)
         for code in range(file.first, AGPR0 if function.has_assembly else 0):
             if frame.used[code]:  # clobbered by name
-                file.held[code] = RESERVED
+                file.hold(RESERVED, code)
         _assign(function, file, [0] * len(function.blocks))
         frame.whole_wave_registers.extend([code for code in range(file.first, file.top) if file.used[code]])
         function.vgprs = file.top - VGPR0
@@ -73,12 +73,12 @@ def assign_sgprs(function: MachineFunction, frame: Frame) -> None:
     file = RegisterFile(function, m.SGPR, 0, end)
     reserved = frame.reserved_sgprs()
     for code in reserved:
-        file.held[code] = RESERVED
+        file.hold(RESERVED, code)
     # Pressure matters only in loops, and only where many values live through them.
     peaks = [0] * len(function.blocks)
     for block in function.blocks:
         if block.depth and 3 * (len(block.live_in) + len(block.phis)) > end:
-            peaks[block.index] = max(pressures(block, m.SGPR)) + len(reserved)
+            peaks[block.index] = Pressures(block, m.SGPR).peak + len(reserved)
     slots = _assign(function, file, peaks)
     function.sgprs = file.top
     function.uses_vcc = file.used[VCC] or file.used[VCC_HI]

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from librt.vecs import append, vec
+from mypy_extensions import i32, i64
+
 from wavec.codegen.machine import FIXED, MachineFunction, Reg
 
 AFTER_LOOP: Final = 1 << 24  # added to a distance that leaves the current loop
@@ -15,12 +18,13 @@ class Distances:
     def __init__(self, function: MachineFunction) -> None:
         self.function = function
         self.original = [block.insts for block in function.blocks]
-        self.starts = [0]
-        for insts in self.original:
-            self.starts.append(self.starts[-1] + len(insts) + 1)
+        self.starts = vec[i32]([0] * (len(self.original) + 1))
+        for index, insts in enumerate(self.original):
+            self.starts[index + 1] = self.starts[index] + len(insts) + 1
         self.loop_end = [-1] * len(self.original)  # by header: its last block
         self.loop_of = [-1] * len(self.original)
-        self._uses: list[list[int]] = []
+        self._first_use = vec[i64]()  # by value: where its positions start in `_uses`
+        self._uses = vec[i32]()
         open_loops: list[int] = []
         for block in function.blocks:
             while open_loops and self.loop_end[open_loops[-1]] < block.index:
@@ -31,47 +35,60 @@ class Distances:
             self.loop_of[block.index] = open_loops[-1] if open_loops else -1
 
     def _find_uses(self) -> None:
-        uses: list[list[int]] = [[] for _ in range(self.function.register_count)]
+        users = vec[i64]()
+        positions = vec[i32]()
         for index, insts in enumerate(self.original):
             position = self.starts[index]
             for inst in insts:
                 for reg in inst.uses:
                     if reg.bank < FIXED:
-                        uses[reg.id].append(position)
+                        users, positions = append(users, i64(reg.id)), append(positions, position)
                 position += 1
             block = self.function.blocks[index]
             for succ in block.succs:
+                at = succ.preds.index(block) if succ.phis else 0
                 for phi in succ.phis:
-                    source = phi.sources[succ.preds.index(block)]
+                    source = phi.sources[at]
                     if source.bank < FIXED:
-                        uses[source.id].append(position)
-        self._uses = uses
+                        users, positions = append(users, i64(source.id)), append(positions, position)
+        first = vec[i64]([0] * (int(self.function.register_count) + 2))  # a counting sort
+        for id in users:
+            first[id + 2] += 1
+        for id in range(1, len(first)):
+            first[id] += first[id - 1]
+        uses = vec[i32]([0] * len(users))
+        for use in range(len(users)):
+            id = users[use]
+            uses[first[id + 1]] = positions[use]
+            first[id + 1] += 1
+        self._first_use, self._uses = first, uses
 
-    def next_use(self, id: int, position: int) -> int:
+    def next_use(self, reg: Reg, position: i32) -> i32:
         """The first use from `position` on, or -1."""
-        if not self._uses:
+        if not len(self._first_use):
             self._find_uses()
-        uses = self._uses[id]
-        low, high = 0, len(uses)
+        low, end = self._first_use[i64(reg.id)], self._first_use[i64(reg.id) + 1]
+        high = end
         while low < high:
             middle = (low + high) >> 1
-            if uses[middle] < position:
+            if self._uses[middle] < position:
                 low = middle + 1
             else:
                 high = middle
-        return uses[low] if low < len(uses) else -1
+        return self._uses[low] if low < end else i32(-1)
 
-    def to_next_use(self, reg: Reg, block: int, position: int) -> int:
+    def to_next_use(self, reg: Reg, block: i32, position: i32) -> int:
         following = reg.next_use
-        if not reg.next_use_from <= position <= following:
-            following = reg.next_use = self.next_use(reg.id, position)
+        if position < reg.next_use_from or position > following >= 0:
+            following = reg.next_use = self.next_use(reg, position)
             reg.next_use_from = position
         header = self.loop_of[block]
         if header >= 0:
             start, end = self.starts[header], self.starts[self.loop_end[header] + 1]
             if following < 0 or following >= end:
-                again = self.next_use(reg.id, start) if reg.block < header else -1
-                if 0 <= again < end:
-                    return end - position + again - start
-                return AFTER_LOOP + max(0, following - position)
-        return following - position if following >= 0 else AFTER_LOOP
+                if reg.block < header:
+                    again = self.next_use(reg, start)
+                    if 0 <= again < end:
+                        return end - position + again - start
+                return AFTER_LOOP + max(i32(0), following - position)
+        return following - position if following >= 0 else i32(AFTER_LOOP)

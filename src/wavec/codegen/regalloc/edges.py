@@ -7,6 +7,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from librt.vecs import vec
+from mypy_extensions import i32, i64
+
 from wavec.codegen import machine as m
 from wavec.codegen.convention import is_callee_saved
 from wavec.codegen.machine import Inst, MachineBlock, Phi, Reg
@@ -17,13 +20,14 @@ from wavec.codegen.regalloc.file import RESERVED, RegisterFile
 from wavec.isa.instruction import NONE, VCC
 
 _FEW_COPIES: Final = 4
+_STAYS: Final = -2  # as `Reg.mark`
 _NO_PHIS: Final[list[Phi]] = []
 
 
 class Edges:
     def __init__(self, file: RegisterFile, peaks: list[int]) -> None:
         self.file = file
-        self.bank = file.bank
+        self.bank: i32 = file.bank
         blocks = file.function.blocks
         self.peaks = peaks.copy()  # a header's is that of its whole loop
         self.calls = [file.function.has_calls and any(inst.is_call for inst in block.insts) for block in blocks]
@@ -33,9 +37,10 @@ class Edges:
             if header >= 0:
                 self.peaks[header] = max(self.peaks[header], self.peaks[block.index])
                 self.calls[header] = self.calls[header] or self.calls[block.index]
-        self.live_in = [[reg for reg in block.live_in if reg.bank == self.bank] for block in blocks]
+        self.live_in = [_in_bank(block.live_in, self.bank) for block in blocks]
         self.phis = [[phi for phi in b.phis if phi.reg.bank == self.bank] if b.phis else _NO_PHIS for b in blocks]
-        self.entry_codes: list[list[int] | None] = [None] * len(blocks)  # of `live_in`; NONE for memory
+        self.entry_codes = vec[vec[i64]]([vec[i64]()] * len(blocks))  # of `live_in`; NONE for memory
+        self.is_decided = [False] * len(blocks)
         self.resident = m.NO_REGS  # at the end of the last block
         self.at_end: dict[int, list[Inst]] = {}
         self.on_edges: list[tuple[MachineBlock, MachineBlock, list[Inst]]] = []
@@ -43,8 +48,8 @@ class Edges:
     def enter(self, block: MachineBlock) -> None:
         file = self.file
         file.block = block.index
-        file.position = file.distances.starts[block.index]
-        self._load(self.resident, self.live_in[block.index], self.entry_codes[block.index] or m.NO_PLACES)
+        file.position = file.distances.starts[i64(block.index)]
+        self._load(self.resident, self.live_in[block.index], self.entry_codes[i64(block.index)])
         last = file.distances.loop_end[block.index]
         for phi in self.phis[block.index]:
             if phi.code != NONE:
@@ -54,20 +59,25 @@ class Edges:
 
     def _resident(self) -> list[Reg]:
         file = self.file
-        regs: list[Reg] = []
-        for code in range(file.first, file.top + 2 * (self.bank == m.SGPR)):
-            reg = file.held[code if code < file.top else VCC + code - file.top]
-            if reg is not None and reg is not RESERVED:
-                regs.append(reg)
-        return regs
+        held = file.held[file.first : file.top]
+        if self.bank == m.SGPR:
+            held += file.held[VCC : VCC + 2]
+        return [reg for reg in held if reg is not None and reg is not RESERVED]
 
-    def _load(self, old: list[Reg], regs: list[Reg], codes: list[int]) -> None:
+    def _load(self, old: list[Reg], regs: list[Reg], codes: vec[i64]) -> None:
+        """Most values stay where they are."""
         file = self.file
+        for index, reg in enumerate(regs):
+            if reg.code == codes[index]:
+                reg.mark = _STAYS
         for reg in old:
-            file.release(reg)
+            if reg.mark != _STAYS:
+                file.release(reg)
         for index, reg in enumerate(regs):
             reg.entered = file.block
-            if codes[index] != NONE:
+            if reg.mark == _STAYS:
+                reg.mark = -1
+            elif codes[index] != NONE:
                 file.take(reg, codes[index])
 
     def leave(self, block: MachineBlock) -> None:
@@ -77,7 +87,8 @@ class Edges:
                 reg.exit_code = reg.code
         agrees = True
         for succ in block.succs:
-            if self.entry_codes[succ.index] is None:
+            if not self.is_decided[succ.index]:
+                self.is_decided[succ.index] = True
                 self._decide(block, succ, resident)
             agrees = agrees and self._agrees(block, succ)
         if agrees:
@@ -101,7 +112,7 @@ class Edges:
         """Whether everything is already where the successor expects it, as on most edges."""
         if len(succ.preds) == 1:
             return True
-        codes = self.entry_codes[succ.index] or m.NO_PLACES
+        codes = self.entry_codes[i64(succ.index)]
         if any(reg.code != codes[index] for index, reg in enumerate(self.live_in[succ.index])):
             return False
         phis = self.phis[succ.index]
@@ -117,19 +128,19 @@ class Edges:
         excess = self.peaks[succ.index] - (file.end - file.first) if last >= 0 else 0
         calls = last >= 0 and self.calls[succ.index]
         if not phis and excess <= 0 and not calls:
-            self.entry_codes[succ.index] = [reg.code for reg in live_in]
+            self.entry_codes[i64(succ.index)] = _codes(live_in)
             return
-        before = [reg.code for reg in resident]
+        before = _codes(resident)
         at = succ.preds.index(block)
         hints = [phi.sources[at].code if phi.sources[at].bank == self.bank else NONE for phi in phis]
         file.on_edge = True
         file.block = succ.index
-        file.position = file.distances.starts[succ.index]
+        file.position = file.distances.starts[i64(succ.index)]
         # What only the other successor needs stays in the way, so that the copies can be made before the branch.
         for reg in live_in:
-            reg.mark = -2
+            reg.mark = _STAYS
         for phi in phis:
-            if phi.sources[at].bank == self.bank and phi.sources[at].mark != -2:
+            if phi.sources[at].bank == self.bank and phi.sources[at].mark != _STAYS:
                 file.release(phi.sources[at])
         for reg in live_in:
             reg.mark = -1
@@ -139,14 +150,14 @@ class Edges:
             if reg.code != NONE and not is_callee_saved(reg.code):
                 file.displace(reg, True)
         self._place_phis(phis, hints)
-        self.entry_codes[succ.index] = [reg.code for reg in live_in]
+        self.entry_codes[i64(succ.index)] = _codes(live_in)
         for phi in phis:
             phi.code = phi.reg.code
             if phi.code != NONE and last < 0:
                 file.promised[phi.code] = max(file.promised[phi.code], file.position)
         file.on_edge = False
         file.block = block.index
-        file.position = file.distances.starts[block.index + 1] - 1
+        file.position = file.distances.starts[i64(block.index) + 1] - 1
         self._load(self._resident(), resident, before)
         if any(phi.code == NONE for phi in phis):
             self._give_homes(succ, at)
@@ -213,7 +224,7 @@ class Edges:
 
     def _copies(self, block: MachineBlock, succ: MachineBlock) -> ParallelCopy:
         copy = ParallelCopy(self.file)
-        codes = self.entry_codes[succ.index] or []
+        codes = self.entry_codes[i64(succ.index)]
         for index, reg in enumerate(self.live_in[succ.index]):
             if codes[index] != NONE:
                 copy.add(codes[index], reg)
@@ -261,6 +272,14 @@ class Edges:
                         blocks.append(_split(block, succ))
         function.blocks = blocks
         function.number_blocks()
+
+
+def _in_bank(regs: list[Reg], bank: i32) -> list[Reg]:
+    return regs if all(reg.bank == bank for reg in regs) else [reg for reg in regs if reg.bank == bank]
+
+
+def _codes(regs: list[Reg]) -> vec[i64]:
+    return vec[i64]([reg.code for reg in regs])
 
 
 def _is_worth_hoisting(block: MachineBlock, succ: MachineBlock, copy: ParallelCopy) -> bool:

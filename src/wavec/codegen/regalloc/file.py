@@ -9,6 +9,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from librt.vecs import vec
+from mypy_extensions import i32, i64, u8
+
 from wavec.codegen import machine as m
 from wavec.codegen.convention import is_callee_saved
 from wavec.codegen.machine import Inst, MachineFunction, Reg, Spill
@@ -19,7 +22,7 @@ from wavec.isa.instruction import NONE, VCC
 
 RESERVED: Final = Reg(m.FIXED, -1, NONE)
 TEMPORARY: Final = Reg(m.FIXED, -1, NONE)  # a copy that lasts for one instruction
-FOREVER: Final = 1 << 40
+FOREVER: Final = 1 << 30
 _MOST_OWNERS: Final = 8
 _GROUP: Final = 4  # dwords that one scratch instruction moves
 
@@ -27,7 +30,7 @@ _GROUP: Final = 4  # dwords that one scratch instruction moves
 class RegisterFile:
     def __init__(self, function: MachineFunction, bank: int, first: int, end: int) -> None:
         self.function = function
-        self.bank = bank
+        self.bank: i32 = bank
         self.first = first
         self.end = end
         self.soft_end = end  # going past it costs occupancy
@@ -35,19 +38,24 @@ class RegisterFile:
         self.top = first  # one more than the highest register used
         self.lowest_free = first  # or lower
         self.held: list[Reg | None] = [None] * i.AGPR0
-        self.locked = [-1] * i.AGPR0  # the position of the last instruction that needed it where it is
-        self.promised = [-1] * i.AGPR0  # the position until which it is kept for a tuple or a phi
+        self.is_taken = vec[u8]([0] * i.AGPR0)  # whether `held` has a value: quicker to search
+        self.locked = vec[i32]([-1] * i.AGPR0)  # the position of the last instruction that needed it where it is
+        self.promised = vec[i32]([-1] * i.AGPR0)  # the position until which it is kept for a tuple or a phi
         self.used = [False] * i.AGPR0
-        self.position = 0
-        self.block = 0
+        self.position: i32 = 0
+        self.block: i32 = 0
         self.out: list[Inst] = []
         self.late_stores: dict[int, list[Inst]] = {}  # by block
         self.on_edge = False  # then values only change places: the edge's copies will move them
         self.distances = Distances(function)
         self.move_name = "s_mov_b32" if bank == m.SGPR else "v_mov_b32"
 
-    def take(self, reg: Reg, code: int) -> None:
+    def hold(self, reg: Reg, code: int) -> None:
         self.held[code] = reg
+        self.is_taken[code] = 1
+
+    def take(self, reg: Reg, code: int) -> None:
+        self.hold(reg, code)
         if reg.bank == self.bank:
             reg.code = code
         self.note_use(code)
@@ -59,6 +67,7 @@ class RegisterFile:
 
     def free(self, code: int) -> None:
         self.held[code] = None
+        self.is_taken[code] = 0
         if code < self.lowest_free:
             self.lowest_free = code
 
@@ -70,33 +79,34 @@ class RegisterFile:
     def is_free(self, code: int, size: int) -> bool:
         if code < self.first or (code + size > self.soft_end and not (code >= VCC and code + size <= VCC + 2)):
             return False
-        return all(self.held[at] is None for at in range(code, code + size))
+        return not any(self.is_taken[at] for at in range(i64(code), i64(code + size)))
 
-    def find(self, size: int, align: int, preserved: bool, unlocked: bool = False) -> int:
+    def find(self, size: i64, align: i64, preserved: bool, unlocked: bool = False) -> int:
         """The lowest free registers, by preference ones that are promised to nothing; or NONE."""
-        held = self.held
         if size > 2 and self.is_tight and not preserved:
-            code = self._find_from_top(size, unlocked)
-            if code != NONE:
-                return code
-        code = self.lowest_free
-        while code < self.soft_end and held[code] is not None:
+            from_top = self._find_from_top(size, unlocked)
+            if from_top != NONE:
+                return from_top
+        is_taken = self.is_taken
+        code: i64 = self.lowest_free
+        end: i64 = self.soft_end
+        while code < end and is_taken[code]:
             code += 1
         self.lowest_free = code
-        code += -code % align
-        end = self.end if preserved else self.soft_end
+        code += -code & align - 1
+        if preserved:
+            end = self.end
         position = self.position
-        fallback = NONE
+        fallback: i64 = NONE
         while code + size <= end:
             promised = False
             for at in range(code, code + size):
-                if held[at] is not None or (unlocked and self.locked[at] == position):
+                if is_taken[at] or (unlocked and self.locked[at] == position):
                     break
                 if preserved and not is_callee_saved(at):
                     break
-                promised = promised or (
-                    self.promised[at] > position and not (preserved and self.promised[at] == FOREVER)
-                )
+                until = self.promised[at]
+                promised = promised or (until > position and not (preserved and until == FOREVER))
             else:
                 if not promised:
                     return code
@@ -111,12 +121,12 @@ class RegisterFile:
         best = NONE
         for code in range((self.soft_end - size) // step * step, self.first - 1, -step):
             for at in range(code, code + size):
-                if self.held[at] is not None or self.promised[at] > self.position:
+                if self.is_taken[at] or self.promised[at] > self.position:
                     break
                 if unlocked and self.locked[at] == self.position:
                     break
             else:
-                if step == 8 or code ^ 4 >= self.soft_end or self.held[code ^ 4] is not None:
+                if step == 8 or code ^ 4 >= self.soft_end or self.is_taken[code ^ 4]:
                     return code
                 best = code if best == NONE else best
         return best
@@ -148,7 +158,11 @@ class RegisterFile:
         return code
 
     def count_free(self) -> int:
-        return sum(self.held[code] is None for code in range(self.first, self.soft_end))
+        is_taken = self.is_taken
+        count: i64 = 0
+        for code in range(i64(self.first), i64(self.soft_end)):
+            count += 1 - i64(is_taken[code])
+        return count
 
     def grow(self) -> None:
         self.soft_end = min(self.end, self.soft_end + 4)
@@ -164,6 +178,8 @@ class RegisterFile:
                     break
                 if reg is not None:
                     cost += 1 if reg.web is None else 3
+            if cost == 0:
+                return code
             if cost < least:
                 best, least = code, cost
         return best
@@ -177,7 +193,8 @@ class RegisterFile:
             if reg is not None:
                 self.displace(reg, False)
         if self.on_edge:  # there is no instruction to keep them for
-            self.locked[code : code + size] = [-1] * size
+            for at in range(code, code + size):
+                self.locked[at] = -1
 
     def displace(self, reg: Reg, preserved: bool) -> None:
         web = reg.web
@@ -223,9 +240,8 @@ class RegisterFile:
         """Returns how many registers it freed."""
         best: Reg | None = None
         furthest = beyond
-        for code in range(self.first, self.soft_end):
-            reg = self.held[code]
-            if reg is not None and reg.bank == self.bank and self.locked[code] != self.position:
+        for reg in self.held[self.first : self.soft_end]:
+            if reg is not None and reg.bank == self.bank and self.locked[reg.code] != self.position:
                 distance = self.distance(reg)
                 if distance > furthest:
                     best, furthest = reg, distance

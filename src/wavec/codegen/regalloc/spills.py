@@ -16,7 +16,7 @@ def assign_slots(function: MachineFunction) -> int:
     layout = Distances(function)
     homes: list[Spill] = []
     for block in function.blocks:
-        position = layout.starts[block.index]
+        position = int(layout.starts[int(block.index)])
         for inst in block.insts:
             home = inst.spill
             if home is not None:

@@ -69,5 +69,5 @@ def select_stack_allocation(s: Selector, node: Node) -> None:
         size = scaled
     pointer = fixed(convention.STACK_POINTER)
     s.emit("s_add_i32", [pointer], [pointer, size])
-    for inst in s.insts:
+    for inst in s.insts[s.first_own :]:
         inst.pinned = True

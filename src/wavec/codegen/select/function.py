@@ -16,6 +16,8 @@ from wavec.errors import Error, InternalError, SourceError
 
 
 def select_function(g: Graph) -> MachineFunction:
+    """It uses up the graph."""
+    g.seal()
     function = MachineFunction(g.context)
     function.frame_size = g.frame_size
     function.dynamic_stack = g.dynamic_stack
@@ -45,7 +47,8 @@ def select_function(g: Graph) -> MachineFunction:
 
 
 def _select_block(s: Selector, source: NodeBlock, block: MachineBlock) -> None:
-    s.node = Node(n.EFFECT, n.NO_NODES, source, -1)
+    s.insts = block.insts
+    s.start(Node(n.EFFECT, n.NO_NODES, source, -1))
     condition = source.condition
     if condition is not None and source.divergent:
         mask = s.mask(condition)
@@ -55,17 +58,17 @@ def _select_block(s: Selector, source: NodeBlock, block: MachineBlock) -> None:
         s.emit_opcode(m.UNIFORM_BRANCH, NO_REGS, NO_REGS)
     elif not source.succs and (s.g.context.entry is not None or not source.nodes or source.nodes[-1].op != n.RETURN):
         s.emit("s_endpgm", NO_REGS, NO_REGS).pinned = True
-    insts = s.insts
-    backwards = block.insts
-    while insts:
-        backwards.append(insts.pop())
-    for node in reversed(source.nodes):
+    s.reverse_own()
+    nodes = source.nodes
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        nodes[index] = s.g.zero  # freed at once, its memory is still in the cache for the next instructions
         if node.needed or node.op >= n.STORE or node.flags & n.KEEP:
-            s.node = node
+            s.start(node)
             _select(s, node)
-            while insts:
-                backwards.append(insts.pop())
+            s.reverse_own()
     if source.index == 0:
+        s.start(s.node)
         inputs = [node for node in s.g.inputs.values() if node.needed]
         entry = s.emit_opcode(m.ENTRY, s.regs(inputs), NO_REGS)
         entry.places = [node.value for node in inputs]
@@ -73,9 +76,8 @@ def _select_block(s: Selector, source: NodeBlock, block: MachineBlock) -> None:
         entry.whole_wave = False
         if s.uses_lds:
             native.restore_lds_limit(s)
-        while insts:
-            backwards.append(insts.pop())
-    backwards.reverse()
+        s.reverse_own()
+    block.insts.reverse()
 
 
 def _select(s: Selector, node: Node) -> None:

@@ -136,7 +136,7 @@ def _fuse(s: Selector, node: Node, inner: Node, other: Node) -> bool:
         return False
     x, y = inner.args[0], inner.args[1]
     args = [x, y, other]
-    name = _FUSED.get(op << 8 | inner.op, "")
+    name = _FUSED.get(int(op) << 8 | int(inner.op), "")
     if x.op == n.DPP_MOVE or y.op == n.DPP_MOVE:
         return False
     if op == n.OR and inner.op == n.AND and s.absorbs(other, n.AND) and _bit_select(s, inner, other):

@@ -107,7 +107,7 @@ def _with_extra_operand(s: Selector, node: Node) -> None:
     inst.sizes = inst.sizes + [len(extra)]
     if op.name == "v_writelane_b32" and s.isa.constant_bus == 1 and node.args[1].op != CONST:
         s.emit("s_mov_b32", [fixed(i.M0)], [inst.uses[1]])  # M0 is the one second scalar that it can read
-        s.insts.reverse()
+        s.reverse_own()
         inst.uses[1] = fixed(i.M0)
         restore_lds_limit(s)
 

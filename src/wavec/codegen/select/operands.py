@@ -33,7 +33,7 @@ _DPP_IDENTITIES: Final = {
 def strip_signs(inst: Inst, slot: int, node: Node, sign: int, takes_abs: bool) -> Node:
     """The node without the negation and absolute value that the slot's modifiers can do."""
     bit = 1 << slot
-    mask = 2 * sign - 1
+    mask = sign | sign - 1
     while n.AND <= node.op <= n.XOR and node.args[1].op == CONST:
         constant = node.args[1].value & mask
         if node.op == n.XOR and constant == sign:

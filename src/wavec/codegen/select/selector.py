@@ -6,6 +6,8 @@ any operand to any instruction: `legalize` adds the copies that the encoding nee
 
 from __future__ import annotations
 
+from mypy_extensions import i32, i64
+
 from wavec.codegen import convention
 from wavec.codegen import machine as m
 from wavec.codegen.graph import nodes as n
@@ -25,9 +27,21 @@ class Selector:
         self.wave64 = g.target.wave == 64
         self.mask_suffix = "_b64" if self.wave64 else "_b32"
         self.node = g.zero  # the one being selected
-        self.insts: list[Inst] = []  # its instructions, in order
+        self.insts: list[Inst] = []  # of the block, backwards, but for the node's own
+        self.first_own: i64 = 0
         self.frame_base = convention.FRAME_POINTER if g.has_calls or g.dynamic_stack else convention.STACK_POINTER
         self.uses_lds = False
+
+    def start(self, node: Node) -> None:
+        self.node = node
+        self.first_own = len(self.insts)
+
+    def reverse_own(self) -> None:
+        insts = self.insts
+        low, high = self.first_own, i64(len(insts) - 1)
+        while low < high:
+            insts[low], insts[high] = insts[high], insts[low]
+            low, high = low + 1, high - 1
 
     def reg(self, node: Node) -> Reg:
         reg = node.reg
@@ -49,7 +63,7 @@ class Selector:
                 reg.is_mask = node.condition
             else:
                 reg = self.function.new_reg(m.WHOLE_WAVE if node.flags & n.IN_WHOLE_WAVE else m.VGPR)
-            reg.uses = node.uses if node.visit == self.g.visits else 0
+            reg.uses = node.uses if node.visit == self.g.visits else i32(0)
             reg.block = node.block.index
             (node.args[0] if op == n.PART else node).needed = True
         node.reg = reg

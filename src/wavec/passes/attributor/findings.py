@@ -39,7 +39,7 @@ class Findings:
     def remark(self, function: Function, message: str, cause: Instruction | None = None) -> None:
         if self.remarks is not None:
             self.remarks.append(
-                (function.position if cause is None else cause.position, f"@{function.name}: {message}")
+                (function.position if cause is None else int(cause.position), f"@{function.name}: {message}")
             )
 
 
