@@ -183,3 +183,49 @@ def test_long_division_of_small_and_large_numbers(target):
     result, opcodes = compute(target, "i64", "%r = srem i64 %a, %b", a, b)
     np.testing.assert_array_equal(result, np.fmod(a, b))
     assert count(opcodes, "v_rcp") == 2  # one on the short path
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("bit", [1, 16, 1 << 31])
+@pytest.mark.parametrize("constant", [4, 1 << 31, 0x460, 0xFFFFFFFF])
+@pytest.mark.parametrize(("predicate", "where_set"), [("eq", True), ("ne", True), ("eq", False)])
+def test_a_constant_where_one_bit_is_set(target, bit, constant, predicate, where_set):
+    a = words(1)
+    choices = f"i32 {constant}, i32 0" if (predicate == "ne") == where_set else f"i32 0, i32 {constant}"
+    body = f"%bit = and i32 %a, {bit}\n%c = icmp {predicate} i32 %bit, 0\n%r = select i1 %c, {choices}"
+    result, opcodes = compute(target, "i32", body, a)
+    np.testing.assert_array_equal(result, np.where((a & bit != 0) == where_set, constant, 0))
+    assert count(opcodes, "v_cndmask") == (not where_set)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("constant", [0, 0x7FFF, 0x12345])
+@pytest.mark.parametrize("first", [False, True])
+def test_a_select_between_an_upper_half_and_a_constant(target, constant, first):
+    a, b = words(1), words(2)
+    choices = f"i32 {constant}, i32 %half" if first else f"i32 %half, i32 {constant}"
+    body = f"%half = lshr i32 %a, 16\n%c = icmp ult i32 %a, %b\n%r = select i1 %c, {choices}"
+    result, _ = compute(target, "i32", body, a, b)
+    np.testing.assert_array_equal(result, np.where((a < b) == first, constant, a >> 16))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(("mask", "fused"), [(0x7FFFFFFF, 1), (0xFFFFFFFF, 0)])
+def test_a_sum_of_distances(target, mask, fused):
+    a, b, c = words(1), words(2), words(3)
+    body = f"""%x = and i32 %a, {mask}
+      %y = lshr i32 %b, 1
+      %d = sub i32 %x, %y
+      %size = call i32 @llvm.abs.i32(i32 %d, i1 false)
+      %r = add i32 %c, %size"""
+    result, opcodes = compute(target, "i32", body, a, b, c)
+    np.testing.assert_array_equal(result, c + abs(((a & mask) - (b >> 1)).view(np.int32)).view(np.uint32))
+    assert count(opcodes, "v_sad_u32") == fused
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_short_product_with_a_constant(target):
+    a = words(1).astype(np.uint16)
+    result, opcodes = compute(target, "i16", "%r = mul i16 %a, -37", a)
+    np.testing.assert_array_equal(result, a * np.uint16(0x10000 - 37))
+    assert count(opcodes, "v_mul_lo_u32") == 0

@@ -16,6 +16,7 @@ _OPPOSITES: Final = {
     "s_cbranch_execz": "s_cbranch_execnz",
     "s_cbranch_execnz": "s_cbranch_execz",
 }
+_LOOK_BACK: Final = 32  # instructions
 
 
 def lay_out(function: MachineFunction) -> None:
@@ -57,7 +58,7 @@ def _add_branches(function: MachineFunction, block: MachineBlock) -> None:
     if len(block.succs) == 2:
         branch = block.insts[-1]
         branch.target = block.succs[0]
-        if block.succs[0].index == block.index + 1:
+        if block.succs[0].index == block.index + 1 or other.index <= block.index:  # a loop goes round in one branch
             branch.op = function.context.isa.get(_OPPOSITES[branch.op.name])
             branch.target, other = other, block.succs[0]
     if other.index == block.index + 1:
@@ -99,6 +100,8 @@ def _clean(function: MachineFunction, block: MachineBlock) -> None:
         if op is scalar_move or (op is vector_move and inst.form <= i.LONG):
             if inst.dst == inst.src0 or (out and out[-1].op is op and _widen_move(function, out[-1], inst)):
                 continue
+            if inst.src0 == i.LITERAL and op is scalar_move and out and _repeats_pair(function, out, inst):
+                continue
         elif op.format == i.SOPP:
             inst.access = None
         out.append(inst)
@@ -119,6 +122,35 @@ def _widen_move(function: MachineFunction, first: Inst, second: Inst) -> bool:
         return False
     first.op, first.dst, first.src0 = wide, low.dst, source
     return True
+
+
+def _is_constant_pair(low: Inst, high: Inst) -> bool:
+    if low.op is not high.op or low.src0 != i.LITERAL or high.src0 != i.LITERAL or low.symbol or high.symbol:
+        return False
+    return low.dst & 1 == 0 and high.dst == low.dst + 1 and high.dst < i.VCC
+
+
+def _repeats_pair(function: MachineFunction, out: list[Inst], high: Inst) -> bool:
+    """Buffer resources mostly end in the same two constants. Take them from registers that still have them."""
+    low = out[-1]
+    if not _is_constant_pair(low, high):
+        return False
+    changed = 0  # a bit for each pair of SGPRs
+    for at in range(len(out) - 2, max(0, len(out) - _LOOK_BACK), -1):
+        inst, before = out[at], out[at - 1]
+        if inst.op is high.op and inst.literal == high.literal and before.literal == low.literal:
+            if _is_constant_pair(before, inst) and not changed >> (inst.dst >> 1) & 1:
+                if before.dst == low.dst:
+                    out.pop()
+                else:
+                    low.op, low.src0 = function.context.isa.get("s_mov_b64"), before.dst
+                return True
+        if inst.is_call or inst.op.format == i.PSEUDO:
+            break
+        for code, size in ((inst.dst, inst.op.dst_size), (inst.dst2, inst.op.dst2_size)):
+            if 0 <= code < i.VCC:
+                changed |= (2 << (code + max(size, 1) - 1 >> 1)) - (1 << (code >> 1))
+    return False
 
 
 def _symbol_address(function: MachineFunction, pseudo: Inst, out: list[Inst]) -> None:

@@ -45,6 +45,7 @@ def legalize(function: MachineFunction) -> None:
     legalizer = _Legalizer(function)
     for block in function.blocks:
         legalizer.run(block)
+    webs.tie_accumulators(legalizer.accumulating)
     for block in reversed(function.blocks):
         for phi in block.phis:  # a phi takes its first source's register, so that must suit the phi's tuple
             web, source = phi.reg.web, phi.sources[0]
@@ -75,6 +76,7 @@ class _Legalizer:
         self.loops: list[_Scope] = []
         self.inst = function.blocks[0].insts[0]
         self.merging: list[Inst] = []  # those that write part of one register
+        self.accumulating: list[Inst] = []  # matrix instructions that overwrite their sums
         self.count = 0
         self.bus = 0  # scalar values that the instruction can still read
 
@@ -305,6 +307,8 @@ class _Legalizer:
             inst.uses[start : start + size] = self._gather(parts, bank, self.here)
             if is_extra and size == 1 and bank == VGPR:
                 self.merging.append(inst)
+            elif inst.op.flags & i.MATRIX:
+                self.accumulating.append(inst)
 
     def _shared(self, parts: list[Reg], bank: int) -> list[Reg]:
         """The parts as one operand in the bank."""

@@ -323,10 +323,35 @@ class Words(Graph):
         if condition.op == n.ICMP and condition.value > ops.NE and a in condition.args and b in condition.args:
             takes_larger = holds(condition.value, 1, 0) == (a is condition.args[0])
             return self.extreme((n.SMIN if condition.value >= ops.SGT else n.UMIN) + takes_larger, a, b)
+        if (a.op == CONST or b.op == CONST) and condition.vector:
+            simpler = self._select_with_constant(condition, a, b)
+            if simpler is not None:
+                return simpler
         node = self.pure(n.SELECT, [condition, a, b])
         node.zeros |= a.zeros & b.zeros
         node.signs = max(node.signs, min(a.signs, b.signs))
         return node
+
+    def _select_with_constant(self, condition: Node, a: Node, b: Node) -> Node | None:
+        constant, other = (b, a) if a is self.zero or a.op != CONST else (a, b)
+        if other.op == n.LSHR and other.args[1].is_const(16) and constant.value < 1 << 16:
+            # Whatever packs or stores the half can take it from the top for free.
+            high, word = self.const(constant.value << 16), other.args[0]
+            chosen = self.select(condition, high, word) if constant is a else self.select(condition, word, high)
+            return self.lshr_by(chosen, 16)
+        if other is not self.zero or constant.op != CONST or condition.op != n.ICMP or condition.value > ops.NE:
+            return None
+        tested = condition.args[0]
+        bit = tested.zeros ^ WORD
+        if bit & (bit - 1) or condition.args[1] is not self.zero or (condition.value == ops.NE) != (constant is a):
+            return None
+        # The constant where one bit is set: that bit, moved or spread.
+        place = bit.bit_length() - 1
+        if constant.value & (constant.value - 1) == 0:
+            distance = constant.value.bit_length() - 1 - place
+            return self.shl_by(tested, distance) if distance >= 0 else self.lshr_by(tested, -distance)
+        source = tested.args[0] if tested.op == n.AND and tested.args[1].is_const(bit) else tested
+        return self.and_(self.sign_extend(self.lshr_by(source, place), 1), constant)
 
     def uniform(self, a: Node) -> Node:
         """A word that is the same in all active lanes, as a scalar."""

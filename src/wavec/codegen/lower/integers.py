@@ -54,7 +54,7 @@ def invert(g: Pairs, a: list[Node]) -> list[Node]:
 def mul(g: Pairs, a: list[Node], b: list[Node], width: int) -> list[Node]:
     count = len(a)
     if count == 1:
-        if width <= 24 and (a[0].vector or b[0].vector) and b[0].op != CONST:
+        if width <= 24 and (a[0].vector or b[0].vector) and (b[0].op != CONST or b[0].value.bit_count() > 2):
             return [g.native("v_mul_u32_u24", [a[0], b[0]])]
         return [g.mul(a[0], b[0])]
     if count == 2:

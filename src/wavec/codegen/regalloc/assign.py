@@ -267,7 +267,9 @@ class _Walk:
         """Move the value there if that is to be its place; else copy it for this instruction."""
         file = self.file
         dies = reg.last == file.position
-        if (reg.code == NONE and (dies or not overwritten)) or (dies and file.locked[reg.code] != file.position):
+        # A value of this block stays with its tuple, which the next instruction is likely to want again.
+        follows = dies or (reg.block == file.block and not overwritten and reg.web is not None and reg.web.size > 4)
+        if (reg.code == NONE and (dies or not overwritten)) or (follows and file.locked[reg.code] != file.position):
             file.move(reg, code)
         else:
             file.copy(reg, code)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wavec.codegen.machine import SGPR, Reg, Web
+from wavec.codegen.machine import SGPR, Inst, Reg, Web
 
 
 def tuple_alignment(bank: int, size: int, even_vectors: bool) -> int:
@@ -77,3 +77,18 @@ def try_to_join(host: Web, reg: Reg, offset: int, end: int) -> bool:
     for member in web.members:
         join(host, member, member.offset + shift)
     return True
+
+
+def tie_accumulators(matrices: list[Inst]) -> None:
+    """Sums that a loop rescales before it adds to them stay in one tuple: their phis join the rescaled values' web."""
+    origins: dict[Reg, list[Reg]] = {}  # by a first result: what its chain of instructions started from
+    for inst in matrices:
+        start = inst.sizes[0] + inst.sizes[1]
+        sums = origins.get(inst.uses[start]) or inst.uses[start : start + len(inst.defs)]
+        origins[inst.defs[0]] = sums
+        if inst.defs[0].phi is None:
+            continue
+        for result, origin in zip(inst.defs, sums):
+            phi, web = result.phi, origin.web
+            if phi is not None and web is not None and phi.reg.web is not web and phi.reg.block <= origin.block:
+                join(web, phi.reg, origin.offset)

@@ -141,7 +141,11 @@ def _fuse(s: Selector, node: Node, inner: Node, other: Node) -> bool:
         return False
     if op == n.OR and inner.op == n.AND and s.absorbs(other, n.AND) and _bit_select(s, inner, other):
         return True
-    if op == n.XOR and inner.op == n.AND:  # other ^ ((other ^ z) & mask) takes z's bits under the mask
+    if op == n.ADD and inner.op == n.XOR and s.isa.has("v_xor3_b32") and (s.absorbs(x, n.XOR) or s.absorbs(y, n.XOR)):
+        return False  # three-way exclusive ors and sums do more than v_xad_u32
+    if op == n.ADD and inner.op == n.SMAX and _is_distance(x, y):
+        name, args = "v_sad_u32", x.args + [other]
+    elif op == n.XOR and inner.op == n.AND:  # other ^ ((other ^ z) & mask) takes z's bits under the mask
         for mixed, mask in ((x, y), (y, x)):
             if mixed.op == n.XOR and (mixed.args[0] is other or mixed.args[1] is other):
                 name, args = "v_bfi_b32", [mask, mixed.args[1] if mixed.args[0] is other else mixed.args[0], other]
@@ -171,6 +175,13 @@ def _fuse(s: Selector, node: Node, inner: Node, other: Node) -> bool:
         return True
     s.define(name, args)
     return True
+
+
+def _is_distance(x: Node, y: Node) -> bool:
+    """Whether their signed maximum is |a - b|, for an a and a b that are never negative."""
+    if x.op != n.SUB or y.op != n.SUB or y.args[1] is not x or not y.args[0].is_const(0):
+        return False
+    return x.args[0].zeros & x.args[1].zeros & n.SIGN != 0
 
 
 def _logic(op: int, a: int, b: int) -> int:

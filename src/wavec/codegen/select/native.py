@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.codegen import machine as m
 from wavec.codegen.graph import nodes as n
-from wavec.codegen.graph.nodes import CONST, SIGN, Node, low_bits, shift_of
+from wavec.codegen.graph.nodes import CONST, SIGN, Node, NodeBlock, low_bits, shift_of
 from wavec.codegen.indexing import is_indexed
 from wavec.codegen.machine import Access, Inst, Reg, fixed, literal
 from wavec.codegen.select.operands import strip_signs, vector_instruction
@@ -79,7 +79,8 @@ def _as_given(s: Selector, node: Node) -> None:
     if op.flags & i.MATRIX:
         s.function.has_matrices = True
         sums = node.args[inst.sizes[0] + inst.sizes[1] :][: op.dst_size]
-        if all(word.uses == 1 or word.op <= n.UNDEF for word in sums) and not all(word.is_const(0) for word in sums):
+        uses = 2 if sums[0].uses == 2 and _also_goes_round(node.block, sums[0]) else 1
+        if all(word.uses <= uses or word.op <= n.UNDEF for word in sums) and not all(word.is_const(0) for word in sums):
             inst.tied = 2
         inst.early_clobber = inst.tied < 0
         if extra:
@@ -91,6 +92,15 @@ def _as_given(s: Selector, node: Node) -> None:
     modified.op_sel = node.value >> 16 & 15
     modified.op_sel_hi = node.value >> 20 & 15
     modified.neg = node.value >> 24
+
+
+def _also_goes_round(block: NodeBlock, word: Node) -> bool:
+    """Whether the word reaches a phi after this block by another way, so that it is dead in here."""
+    if word.block is block or len(block.succs) != 1 or block.succs[0].index <= block.index:
+        return False
+    join = block.succs[0]
+    at = join.preds.index(block)
+    return any(word in phi.args and phi.args[at] is not word for phi in join.phis)
 
 
 def _with_extra_operand(s: Selector, node: Node) -> None:
