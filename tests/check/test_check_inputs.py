@@ -1,6 +1,5 @@
 """Code objects and assembly files: what is read from them, their descriptors, and damaged ones."""
 
-import contextlib
 import json
 import random
 import re
@@ -135,30 +134,22 @@ def test_bad_input_is_refused(text, target, message):
         wavec.check(text, target)
 
 
-@pytest.mark.parametrize("form", ["hsaco", "asm"])
-def test_damaged_input_raises_only_our_error(form):
-    rng = random.Random(1)
-    sound = compiled().hsaco if form == "hsaco" else compiled().asm.encode()
-    outcomes = 0
-    for _ in range(60):
-        data = bytearray(sound)
-        for _ in range(4):
-            data[rng.randrange(len(data))] = rng.choice([*sound[:400], 255])
-        with contextlib.suppress(wavec.Error):
-            wavec.check(data, undefined=True)
-            outcomes += 1
-    assert 0 < outcomes < 60
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs a limit on the address space")
-def test_a_segment_too_large_for_memory_is_refused():
+def test_a_huge_segment_takes_memory_only_in_a_launch():
     data = bytearray(compiled().hsaco)
     headers = range(64, 64 + 56 * data[56], 56)
     load = next(at for at in headers if data[at] == 1)
     data[load + 40 : load + 48] = (3 << 29).to_bytes(8, "little")
     script = "import resource as r, wavec.cli.main as m; r.setrlimit(r.RLIMIT_AS, (1 << 30,) * 2); m.main()"
-    done = subprocess.run([sys.executable, "-c", script, "check", "-"], input=data, capture_output=True, check=True)
+    command = [sys.executable, "-c", script]
+    assert (
+        b"no findings" in subprocess.run([*command, "check", "-"], input=data, capture_output=True, check=True).stdout
+    )
+    done = subprocess.run([*command, "run", "-", "null", "null", "1"], input=data, capture_output=True, check=True)
     assert b"do not fit in memory" in done.stderr
+    data[load + 16 : load + 24] = (1 << 28).to_bytes(8, "little")
+    with pytest.raises(wavec.Error, match="bytes apart"):
+        wavec.check(data)
 
 
 def test_the_command(tmp_path, capsys):

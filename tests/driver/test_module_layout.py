@@ -148,7 +148,8 @@ def test_odd_names_stay_names(llvm, tmp_path, name):
 
 def check_data(hsaco):
     code = load_code_object(hsaco)
-    contents = {name: code.image[symbol.address :][: symbol.size] for name, symbol in code.symbols.items()}
+    image = code.relocated(0)
+    contents = {name: image[symbol.address :][: symbol.size] for name, symbol in code.symbols.items()}
     assert contents["pairs"] == struct.pack("bd", -1, 1.5) + bytes(16)
     assert contents["bits"] == b"\x05\x02"
     assert contents["wide"] == b"\xfe" + b"\xff" * 15

@@ -1,4 +1,3 @@
-import random
 import struct
 
 import pytest
@@ -43,16 +42,3 @@ def test_a_cut_file_is_refused(bitcode):
     for length in range(8, len(bitcode) - 8, 331):
         with pytest.raises(SourceError, match="damaged"):
             load(bitcode[:length])
-
-
-def test_mutated_bitcode_gives_a_module_or_a_source_error(bitcode):
-    generator = random.Random(2)
-    refused = 0
-    for _ in range(150):
-        mutant = bytearray(bitcode)
-        mutant[generator.randrange(4, len(mutant))] ^= 1 << generator.randrange(8)
-        try:
-            reprint(bytes(mutant))
-        except SourceError:
-            refused += 1
-    assert 20 < refused < 150

@@ -1,4 +1,3 @@
-import random
 import re
 
 import pytest
@@ -164,18 +163,7 @@ def test_the_deepest_input_within_the_limits_reads_and_prints():
     assert reprint(source) == source
 
 
-def test_mutated_text_gives_a_module_or_a_source_error():
-    generator = random.Random(1)
-    tokens = re.findall(r'[\w.%@!#$-]+|"[^"]*"|\s+|.', BREADTH)
-    refused = 0
-    for _ in range(400):
-        mutant = tokens.copy()
-        at = generator.randrange(len(mutant))
-        mutant[at : at + generator.randrange(3)] = generator.sample(tokens, generator.randrange(3))
-        try:
-            printed = reprint("".join(mutant))
-        except SourceError:
-            refused += 1
-        else:
-            assert reprint(printed).count("\n") == printed.count("\n")
-    assert 100 < refused < 400
+def test_metadata_names_keep_their_escapes():
+    printed = reprint("!\\31st\\20\\C3\\A9 = !{!0}\n@g = global i8 0, !it\\27s !0\n!0 = !{}")
+    assert "!\\31st\\20\\C3\\A9 = !{!0}" in printed and "!it\\27s !0" in printed
+    assert list(load(printed).named_metadata) == ["1st é"]

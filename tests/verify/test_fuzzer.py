@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from fuzz.reducer import reduce
-from fuzz.trials import AGREES, WRONG, Trial
+from fuzz.trials import AGREES, UNCHANGED, WRONG, Trial
 
 import wavec
 
@@ -38,3 +38,11 @@ def test_a_planted_fault_is_found_and_reduced(monkeypatch):
 def test_llc_s_code_agrees_with_the_interpreter(llvm):
     results = [Trial.from_seed(seed).control() for seed in range(6)]
     assert set(results) - {"fails"} == {AGREES}  # llc cannot compile some of these kernels
+
+
+def test_only_the_very_code_that_agreed_is_not_run_again(monkeypatch):
+    agreed = {Trial.from_seed(0).judge().origin}
+    assert Trial.from_seed(0).judge(agreed).kind == UNCHANGED
+    assert Trial.from_seed(1).judge(agreed).kind == AGREES
+    monkeypatch.setattr(Trial, "compile", lambda trial: wavec.compile(trial.text, trial.setting.target, opt_level=0))
+    assert Trial.from_seed(0).judge(agreed).kind != UNCHANGED

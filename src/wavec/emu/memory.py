@@ -180,7 +180,7 @@ class ScratchMemory:
             problem = f"{size}-byte access outside scratch: at byte {chosen.view(np.int32)[item]} of {self.limit}"
             raise fault_at(problem, places, item, addresses.shape[1])
         if end > self.size:
-            self._grow(min(1 << end.bit_length(), self.limit))
+            self._grow(min(max(1 << end.bit_length(), 4), self.limit))
         return [Piece(self.region, owners.reshape(-1)[places] * self.size + chosen, places)]
 
     def _grow(self, size: int) -> None:

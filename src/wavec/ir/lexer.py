@@ -177,7 +177,7 @@ class Lexer:
         elif 48 <= c <= 57 or c == 45 or c == 43:
             self._scan_number(at)
         elif c == BANG:
-            if _IN_NAME[source[at + 1]]:
+            if _IN_NAME[source[at + 1]] or source[at + 1] == _BACKSLASH:
                 self._scan_name(METADATA, at + 1)
             else:
                 self.token = BANG
@@ -296,6 +296,10 @@ class Lexer:
         else:
             self.end = self._name_end(at)
             self.name = self.text[at : self.end]
+            if token == METADATA and self.source[self.end] == _BACKSLASH:
+                while self.source[self.end] == _BACKSLASH:
+                    self.end = self._name_end(self.end + 1)
+                self.name = unescape(self.source[at : self.end]).decode("utf-8", "surrogateescape")
         if not self.name or (c == _QUOTE and "\0" in self.name):
             raise self.error("a name must not be empty or hold a zero byte")
 

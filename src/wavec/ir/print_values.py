@@ -6,7 +6,7 @@ from wavec.ir import keywords, ops, types
 from wavec.ir.builder import is_zero
 from wavec.ir.floats import float_text
 from wavec.ir.metadata import split_at_references
-from wavec.ir.spelling import braced, name_text, quote, quote_bytes, type_text
+from wavec.ir.spelling import braced, metadata_name_text, name_text, quote, quote_bytes, type_text
 from wavec.ir.values import (
     Block,
     Constant,
@@ -190,7 +190,8 @@ class ValuePrinter:
     def attachments(self, attachments: list[tuple[str, MetadataNode]], separator: str) -> str:
         ranks = self._kind_ranks
         order = sorted([(ranks.setdefault(pair[0], len(ranks)), index) for index, pair in enumerate(attachments)])
-        return "".join([f"{separator}!{attachments[i][0]} {self.metadata(attachments[i][1])}" for _, i in order])
+        pairs = [attachments[index] for _, index in order]
+        return "".join([f"{separator}{metadata_name_text(kind)} {self.metadata(node)}" for kind, node in pairs])
 
     def _node_number(self, root: MetadataNode) -> int:
         """Numbers the node and those that it reaches, in preorder."""

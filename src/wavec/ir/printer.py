@@ -5,7 +5,14 @@ from __future__ import annotations
 from wavec.ir import ops, types
 from wavec.ir.print_instructions import InstructionPrinter, spaced
 from wavec.ir.print_values import LocalNames
-from wavec.ir.spelling import attributes_text, keyword_attributes_text, name_text, quote, struct_body_text
+from wavec.ir.spelling import (
+    attributes_text,
+    keyword_attributes_text,
+    metadata_name_text,
+    name_text,
+    quote,
+    struct_body_text,
+)
 from wavec.ir.spelling import type_text as type_text
 from wavec.ir.values import Function, GlobalAlias, GlobalValue, GlobalVariable, Module
 
@@ -35,7 +42,7 @@ class _ModulePrinter(InstructionPrinter):
             [self._alias(alias) for alias in module.aliases],
         ]
         named_metadata = [
-            f"!{name} = !{{{', '.join([self.metadata(node) for node in nodes])}}}"
+            f"{metadata_name_text(name)} = !{{{', '.join([self.metadata(node) for node in nodes])}}}"
             for name, nodes in module.named_metadata.items()
         ]
         for function in module.functions:

@@ -31,6 +31,17 @@ def name_text(name: str) -> str:
     return quote(name) if name.strip(_NAME_CHARACTERS) or name[:1].isdigit() else name
 
 
+def metadata_name_text(name: str) -> str:
+    """These are never quoted; what cannot stand in a name is escaped."""
+    if not name.strip(_NAME_CHARACTERS) and not name[:1].isdigit():
+        return "!" + name
+    text = "!"
+    for c in name.encode("utf-8", "surrogateescape"):
+        is_plain = chr(c) in _NAME_CHARACTERS + "$" and not (text == "!" and chr(c).isdigit())
+        text += chr(c) if is_plain else f"\\{c:02X}"
+    return text
+
+
 def type_text(type: Type) -> str:
     kind = type.kind
     if kind == types.INTEGER:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import mmap
 import struct
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,7 @@ from wavec.target.machine import Target
 from wavec.target.processors import target_for_elf_flags
 
 MAX_IMAGE_SIZE = 1 << 31
+MAX_GAPS = 1 << 24  # bytes between the segments that the file holds
 _DYNAMIC_RELOCATIONS = {R_ABS32_LO: (4, 0), R_ABS32_HI: (4, 32), R_ABS32: (4, 0), R_ABS64: (8, 0), R_RELATIVE64: (8, 0)}
 _REQUIRED_METADATA = {".name": str, ".symbol": str, ".kernarg_segment_size": int, ".max_flat_workgroup_size": int}
 _REQUIRED_ARGUMENT_METADATA = {".offset": int, ".size": int, ".value_kind": str}
@@ -69,7 +71,7 @@ class CodeObject:
 
     target: Target  # the first kernel's; with the default wave size if there is no kernel
     version: int
-    image: bytes  # the loaded segments, before relocation
+    image: bytes  # the loaded segments, before relocation, without the zeros that follow the file's last byte
     segments: list[Segment]
     symbols: dict[str, Symbol]  # the defined functions and variables
     kernels: dict[str, Kernel]
@@ -85,9 +87,13 @@ class CodeObject:
         """Kernels and other functions, in address order."""
         return sorted((symbol for symbol in self.symbols.values() if symbol.is_function), key=lambda s: s.address)
 
-    def relocated(self, base: int) -> bytearray:
-        """The image as it lies in memory at address `base`."""
-        image = bytearray(self.image)
+    def relocated(self, base: int) -> mmap.mmap:
+        """The image as it lies in memory at address `base`. Its zeros take up room only once they are touched."""
+        try:
+            image = mmap.mmap(-1, _extent(self.segments) or 1)
+        except OSError:
+            raise _too_large() from None
+        image.write(self.image)
         for relocation in self.relocations:
             if relocation.undefined:
                 raise Error(f"the code object needs '{relocation.undefined}'; link it with a definition")
@@ -109,9 +115,15 @@ def load_code_object(data: bytes) -> CodeObject:
     except (ELFError, ConstructError, msgpack.UnpackException, struct.error, ValueError, OverflowError) as error:
         raise damaged(str(error)) from error
     except MemoryError:
-        raise Error(
-            "the code object's segments do not fit in memory; free some, or make its variables smaller"
-        ) from None
+        raise _too_large() from None
+
+
+def _too_large() -> Error:
+    return Error("the code object's segments do not fit in memory; free some, or make its variables smaller")
+
+
+def _extent(segments: list[Segment]) -> int:
+    return max((segment.address + segment.size for segment in segments), default=0)
 
 
 def damaged(reason: str) -> Error:
@@ -129,37 +141,39 @@ def _load(elf: ELFFile) -> CodeObject:
         raise Error("only HSA code objects of versions 4 to 6 are supported; compile for amdgcn-amd-amdhsa")
     image, segments = _read_image(elf)
     sections = list(elf.iter_sections())
-    symbols = _read_symbols(sections, len(image))
+    symbols = _read_symbols(sections, len(image), _extent(segments))
     metadata = _read_metadata(sections)
     kernels = [_read_kernel(entry, elf["e_flags"], image, symbols) for entry in metadata["amdhsa.kernels"]]
     target = kernels[0].target if kernels else target_for_elf_flags(elf["e_flags"])
     by_name = {kernel.name: kernel for kernel in kernels}
-    relocations = _read_relocations(sections, len(image))
+    relocations = _read_relocations(sections, _extent(segments))
     return CodeObject(target, version, image, segments, symbols, by_name, metadata, relocations)
 
 
 def _read_image(elf: ELFFile) -> tuple[bytes, list[Segment]]:
     loads = list(elf.iter_segments("PT_LOAD"))
-    size = max((load["p_vaddr"] + load["p_memsz"] for load in loads), default=0)
-    if size > MAX_IMAGE_SIZE:
+    segments = [Segment(s["p_vaddr"], s["p_memsz"], bool(s["p_flags"] & 2), bool(s["p_flags"] & 1)) for s in loads]
+    if (size := _extent(segments)) > MAX_IMAGE_SIZE:
         raise Error(f"the code object needs {size} bytes of memory; the limit is {MAX_IMAGE_SIZE}")
-    image = bytearray(size)
+    filled = max((load["p_vaddr"] + load["p_filesz"] for load in loads if load["p_filesz"]), default=0)
+    if filled > elf.stream_len + MAX_GAPS:
+        raise Error(f"the code object's segments lie more than {MAX_GAPS} bytes apart; link them closer together")
+    image = bytearray(filled)
     for load in loads:
         if load["p_offset"] + load["p_filesz"] > elf.stream_len or load["p_filesz"] > load["p_memsz"]:
             raise damaged("a segment is cut short")
         image[load["p_vaddr"] : load["p_vaddr"] + load["p_filesz"]] = load.data()
-    segments = [Segment(s["p_vaddr"], s["p_memsz"], bool(s["p_flags"] & 2), bool(s["p_flags"] & 1)) for s in loads]
     return bytes(image), segments
 
 
-def _read_symbols(sections: list[Section], image_size: int) -> dict[str, Symbol]:
+def _read_symbols(sections: list[Section], image_size: int, extent: int) -> dict[str, Symbol]:
     symbols = {}
     for table in sections:
         for symbol in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
             kind = symbol["st_info"]["type"]
             if kind in ("STT_FUNC", "STT_OBJECT") and isinstance(symbol["st_shndx"], int):
                 made = Symbol(symbol.name, symbol["st_value"], symbol["st_size"], kind == "STT_FUNC")
-                if made.address + made.size > image_size:
+                if made.address + made.size > (image_size if made.is_function else extent):
                     raise damaged(f"'{made.name}' lies outside its segments")
                 symbols[made.name] = made
     return symbols
@@ -189,7 +203,7 @@ def _read_kernel(metadata: dict[str, Any], flags: int, image: bytes, symbols: di
     if not isinstance(arguments, list) or not all(_has_fields(a, _REQUIRED_ARGUMENT_METADATA) for a in arguments):
         raise damaged(f"the metadata of the arguments of '{name}' is incomplete")
     symbol = symbols.get(metadata[".symbol"])
-    if symbol is None or symbol.size != DESCRIPTOR_SIZE:
+    if symbol is None or symbol.size != DESCRIPTOR_SIZE or symbol.address + DESCRIPTOR_SIZE > len(image):
         raise damaged(f"'{name}' has no descriptor")
     packed = image[symbol.address : symbol.address + DESCRIPTOR_SIZE]
     wave = 32 if Descriptor.is_wave32(packed) else 64
@@ -206,7 +220,7 @@ def _read_kernel(metadata: dict[str, Any], flags: int, image: bytes, symbols: di
     return Kernel(name, target, entry, code.size if code else 0, descriptor, symbol.address, metadata)
 
 
-def _read_relocations(sections: list[Section], image_size: int) -> list[DynamicRelocation]:
+def _read_relocations(sections: list[Section], extent: int) -> list[DynamicRelocation]:
     found = []
     for section in sections:
         if not (
@@ -218,7 +232,7 @@ def _read_relocations(sections: list[Section], image_size: int) -> list[DynamicR
         table = sections[section["sh_link"]]
         for entry in section.iter_relocations():
             kind, value, undefined = entry["r_info_type"], entry["r_addend"], ""
-            if kind not in _DYNAMIC_RELOCATIONS or entry["r_offset"] + _DYNAMIC_RELOCATIONS[kind][0] > image_size:
+            if kind not in _DYNAMIC_RELOCATIONS or entry["r_offset"] + _DYNAMIC_RELOCATIONS[kind][0] > extent:
                 raise damaged(f"a relocation of type {kind} cannot be applied")
             if entry["r_info_sym"] and isinstance(table, SymbolTableSection):
                 symbol = table.get_symbol(entry["r_info_sym"])

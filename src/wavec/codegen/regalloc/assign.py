@@ -172,6 +172,9 @@ class _Walk:
             self._leave_clobbered()
         if inst.places:
             self._fixed_operands(inst)
+        elif inst.early_clobber and inst.tied < 0 and len(inst.defs) == 8 and self._is_crowded(inst):
+            self._packed_operands(inst)
+            return
         is_plain = inst.tied < 0 and not isinstance(inst, AssemblyInst)  # it overwrites no operand
         misplaced = 0
         start = 0
@@ -194,6 +197,22 @@ class _Walk:
         for slot, size in enumerate(inst.sizes if misplaced else m.NO_PLACES):
             if misplaced >> slot & 1:
                 self._fill(inst, slot, size, self._gather(inst, slot, uses[start : start + size]))
+            start += size
+
+    def _is_crowded(self, inst: Inst) -> bool:
+        """Whether this file is too small to be sure of a gap for a wide result, wherever the operands lie."""
+        return self.bank == m.VGPR == inst.defs[0].bank and self.file.end - self.file.first < 4 * len(inst.defs)
+
+    def _packed_operands(self, inst: Inst) -> None:
+        """Side by side, with room for the result after them. In a small file, scattered ones may leave it none."""
+        file = self.file
+        own = sum([reg.bank == self.bank for reg in inst.uses + inst.defs])
+        base = file.make_room(own, tuple_alignment(self.bank, own, self.even_vectors), True)
+        start = 0
+        for slot, size in enumerate(inst.sizes):
+            if size and inst.uses[start].bank == self.bank:
+                self._fill(inst, slot, size, self._gather_at(base, inst, slot, inst.uses[start : start + size]))
+                base += size
             start += size
 
     def _fill(self, inst: Inst, slot: int, size: int, code: int) -> None:
@@ -234,7 +253,12 @@ class _Walk:
             base = choose.preferred(file, inst.defs[0] if slot == inst.tied else parts[0], size, align, NONE)
         if base == NONE:
             base = file.make_room(size, align, True)
-        for index in range(size):
+        return self._gather_at(base, inst, slot, parts)
+
+    def _gather_at(self, base: int, inst: Inst, slot: int, parts: list[Reg]) -> int:
+        file = self.file
+        overwritten = inst.overwrites(slot)
+        for index in range(len(parts)):
             file.locked[base + index] = file.position
             if file.held[base + index] is None:
                 file.take(TEMPORARY, base + index)  # so that nothing displaced goes there

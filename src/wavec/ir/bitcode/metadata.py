@@ -76,6 +76,12 @@ _STRING_FIELDS: Final = ("name", "filename", "directory")
 _PLAIN_NUMBER_FIELDS: Final = ("count", "lowerBound", "upperBound", "stride", "size", "offset", "rank")
 
 
+def _named(name: str) -> str:
+    if not name:
+        raise damaged("metadata has an empty name")
+    return name
+
+
 class MetadataReader(ValueReader):
     def __init__(self) -> None:
         super().__init__()
@@ -115,7 +121,7 @@ class MetadataReader(ValueReader):
     def read_kinds(self, section: Section) -> None:
         for record in section.records():
             number = record.take()
-            self.kinds[number] = record.take_text()
+            self.kinds[number] = _named(record.take_text())
 
     def read_metadata(self, section: Section) -> None:
         """Nodes may name later ones, so all are made before any is filled."""
@@ -136,7 +142,7 @@ class MetadataReader(ValueReader):
             if record.code == _NAME:
                 name = record.take_text()
             elif record.code == _NAMED_NODE:
-                self.module.named_metadata[name] = [self.node(number) for number in record.fields]
+                self.module.named_metadata[_named(name)] = [self.node(number) for number in record.fields]
             elif record.code == _GLOBAL_ATTACHMENT:
                 holder = entry(self.values, record.take(), "a global")
                 if isinstance(holder, GlobalValue):
