@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import resource
 import sys
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
@@ -14,6 +15,8 @@ from fuzz.campaign import REFUSED, Judge, Verdict, judge_all
 from fuzz.readers import ACCEPTED, FORMS, Mutants, Samples
 from fuzz.reducer import reduce
 from fuzz.trials import AGREES, FAULTS, UNCHANGED, UNDEFINED, WRONG, Trial
+
+MEMORY_BYTES = 2 << 30  # for a process that reads damaged input
 
 
 def _report(name: str, trial: Trial, verdict: Verdict) -> None:
@@ -78,6 +81,7 @@ def _mutate(options: argparse.Namespace) -> int:
             path.write_bytes(mutant.data)
             print(f"{path} {verdict.kind}: {verdict.detail}", flush=True)
 
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     mutants = Mutants(Samples(), [options.form] if options.form else FORMS)
     counts: dict[str, Counter[str]] = {form: Counter() for form in mutants.forms}
     fine = {ACCEPTED, REFUSED}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import multiprocessing
-import resource
 import signal
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +12,6 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 REFUSED, CRASHES, HANGS = "refused", "crashes", "hangs"
-MEMORY_BYTES = 2 << 30
 _BATCH = 50  # verdicts in one message
 _FORK = multiprocessing.get_context("fork")
 
@@ -44,7 +42,6 @@ class _Worker:
         sender.close()
 
     def _work(self, judge: Judge, seconds: float, sender: Connection) -> None:
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         gc.freeze()
         gc.disable()  # left to itself, the collector takes a third of the time

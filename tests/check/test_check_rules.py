@@ -70,6 +70,7 @@ CASES = [
     ("gfx942", "matrix-accumulator", f"{SMALL_MFMA} | <s_nop 2> | v_mov_b32 v8, 0"),
     ("gfx90a", "dot-result", f"v_dot2_f32_f16 v0, v1, v2, v0 | v_dot2_f32_f16 v0, v1, v2, v0 | <s_nop 2> | {USE0}"),
     ("gfx942", "replay", "s_load_dword s4, s[0:1], 0 | <s_nop 0> | s_load_dword s0, s[2:3], 0"),
+    ("gfx942", "replay", "s_load_dword s4, s[0:1], 0 | <s_nop 0> | s_load_dword s2, s[2:3], 0"),
     ("gfx900", "vccz", "s_mov_b32 vcc_lo, 0 | <s_mov_b64 vcc, vcc> | s_cbranch_vccz 1f | 1:"),
     ("gfx1010", "vmem-sgpr-overwrite", "global_load_dword v0, v1, s[0:1] | <s_waitcnt_depctr depctr_vm_vsrc(0)> | s_mov_b32 s0, 0"),
     ("gfx1010", "smem-sgpr-overwrite", "s_load_dword s4, s[0:1], 0 | <s_mov_b32 null, 0> | v_readfirstlane_b32 s0, v0"),

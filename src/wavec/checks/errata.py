@@ -34,7 +34,7 @@ def _check_replay(function: Function) -> None:
             reads, writes, run = 0, 0, []
         shared = (reads | facts.reads) & (writes | facts.writes)
         if writes and (shared or facts.stores):
-            first = next(other for other in reversed(run) if other.facts.touches & (shared or writes))
+            first = next((other for other in reversed(run) if other.facts.touches & (shared or writes)), run[-1])
             problem = f"overwrites its input {registers_text(shared)}" if shared else "stores after it has loaded"
             problem = f"a run of memory instructions {problem}, and cannot be replayed after a page fault"
             function.report("replay", problem, "insert `s_nop 0` before it, or build for xnack-", first, step)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.codegen import machine as m
 from wavec.codegen.convention import is_callee_saved
 from wavec.codegen.frame import Frame
@@ -12,6 +14,8 @@ from wavec.codegen.regalloc.file import FOREVER, RESERVED, RegisterFile
 from wavec.codegen.regalloc.spills import assign_slots, lower_scalar_spills, lower_vector_spills
 from wavec.codegen.schedule import vgprs_in_step
 from wavec.isa.instruction import AGPR0, VCC, VCC_HI, VGPR0
+
+_WHOLE_WAVE_ROOM: Final = 32
 
 
 def _assign(function: MachineFunction, file: RegisterFile, peaks: list[int]) -> int:
@@ -57,7 +61,9 @@ def assign_whole_wave(function: MachineFunction, frame: Frame) -> None:
     """Another branch's lanes may live in any ordinary VGPR, so these come after all of them."""
     if function.has_whole_wave:
         count = len(function.blocks)
-        file = RegisterFile(function, m.WHOLE_WAVE, VGPR0 + function.vgprs, AGPR0)
+        first = VGPR0 + function.vgprs
+        # The file may reach past the last VGPR. An attempt that uses that part only measures what to hold back.
+        file = RegisterFile(function, m.WHOLE_WAVE, first, max(AGPR0, first + _WHOLE_WAVE_ROOM))
         for code in range(file.first, AGPR0 if function.has_assembly else 0):
             if frame.used[code]:  # clobbered by name
                 file.hold(RESERVED, code)

@@ -37,11 +37,12 @@ class RegisterFile:
         self.is_tight = False  # the pressure comes close to `soft_end`
         self.top = first  # one more than the highest register used
         self.lowest_free = first  # or lower
-        self.held: list[Reg | None] = [None] * i.AGPR0
-        self.is_taken = vec[u8]([0] * i.AGPR0)  # whether `held` has a value: quicker to search
-        self.locked = vec[i32]([-1] * i.AGPR0)  # the position of the last instruction that needed it where it is
-        self.promised = vec[i32]([-1] * i.AGPR0)  # the position until which it is kept for a tuple or a phi
-        self.used = [False] * i.AGPR0
+        size = max(end, i.AGPR0)
+        self.held: list[Reg | None] = [None] * size
+        self.is_taken = vec[u8]([0] * size)  # whether `held` has a value: quicker to search
+        self.locked = vec[i32]([-1] * size)  # the position of the last instruction that needed it where it is
+        self.promised = vec[i32]([-1] * size)  # the position until which it is kept for a tuple or a phi
+        self.used = [False] * size
         self.position: i32 = 0
         self.block: i32 = 0
         self.out: list[Inst] = []
