@@ -97,11 +97,15 @@ class Trial:
     def judge(self, agreed: Container[str] = ()) -> Verdict:
         """A verdict of agreement has a digest of the IR and the code as its origin. Those in `agreed` are not run."""
         try:
+            return self._judge(agreed)
+        except Exception as error:
+            return crash(error)
+
+    def _judge(self, agreed: Container[str]) -> Verdict:
+        try:
             hsaco = self.compile().hsaco
         except wavec.Error as error:
             return Verdict(REFUSED, str(error), str(error).partition("error: ")[2][:30])
-        except Exception as error:
-            return crash(error)
         digest = hashlib.sha256(f"{self.setting}{self.text}".encode() + hsaco).hexdigest()[:32]
         if digest in agreed:
             return Verdict(UNCHANGED)

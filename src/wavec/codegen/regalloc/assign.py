@@ -39,6 +39,11 @@ def assign(file: RegisterFile, peaks: list[int]) -> None:
     edges.finish()
 
 
+def _is_tuple(code: int, size: int, align: int) -> bool:
+    """VCC follows the last SGPR, but no operand may reach from the one into the other."""
+    return code % align == 0 and not code < i.VCC < code + size
+
+
 class _Walk:
     def __init__(self, file: RegisterFile) -> None:
         self.file = file
@@ -234,7 +239,7 @@ class _Walk:
     def _is_in_place(self, inst: Inst, slot: int, start: int, size: int) -> bool:
         uses = inst.uses
         code = uses[start].code
-        if code % tuple_alignment(self.bank, size, self.even_vectors):
+        if not _is_tuple(code, size, tuple_alignment(self.bank, size, self.even_vectors)):
             return False
         for index in range(size):
             reg = uses[start + index]
@@ -274,7 +279,7 @@ class _Walk:
         best, most = NONE, 0
         for index, part in enumerate(parts):
             base = part.code - index
-            if part.code == NONE or base < file.first or base % align or base == best:
+            if part.code == NONE or base < file.first or not _is_tuple(base, len(parts), align) or base == best:
                 continue
             present = 0
             for offset, other in enumerate(parts):
