@@ -2,15 +2,16 @@
 
     wavec compile -S k.ll --target gfx942 -o k.s && python scripts/check_mutants.py k.s
 
-A mutant is caught if it has more findings than the original. A compiler also waits where nothing needs it, so a
-mutant that survives may be sound.
+A mutant is caught if it has more findings than the original. Every mutant counts, needed or not.
 """
 
 import argparse
 import random
 import re
+import subprocess
+import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,33 +49,57 @@ def mutants(lines: list[str]) -> Iterator[Mutant]:
             yield from (Mutant(number, changed, kind) for changed in ["", *weakened(text)])
 
 
-def trials(assembly: str, rng: random.Random, count: int, fences: bool = True) -> Iterator[tuple[Mutant, bool]]:
+def link(assembly: str) -> bytes:
+    """The code object that LLVM 22 makes of it."""
+    target = re.findall(r'amdgcn_target ".*?-(gfx\w+)', assembly)[0]
+    wave = ["-mattr=+wavefrontsize64"] * (".amdhsa_wavefront_size32 0" in assembly)
+    with tempfile.TemporaryDirectory() as folder:
+        unlinked, linked = Path(folder, "k.o"), Path(folder, "k.hsaco")
+        assemble = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={target}", *wave, "-filetype=obj"]
+        subprocess.run([*assemble, "-o", unlinked], input=assembly.encode(), check=True)
+        subprocess.run(["ld.lld-22", "-shared", unlinked, "-o", linked], check=True)
+        return linked.read_bytes()
+
+
+def trials(
+    assembly: str, rng: random.Random, count: int, findings: Callable[[str], list[wavec.Finding]] = wavec.check
+) -> Iterator[tuple[Mutant, bool]]:
     """Up to `count` mutants, each with whether it is caught."""
-    lines = assembly.partition(".amdgpu_metadata")[0].split("\n")
-    original = len(wavec.check("\n".join(lines), fences=fences))
+    lines = assembly.split("\n")
+    original = len(findings(assembly))
     possible = list(mutants(lines))
     for mutant in rng.sample(possible, min(count, len(possible))):
         changed = "\n".join([*lines[: mutant.line], mutant.text, *lines[mutant.line + 1 :]])
-        yield mutant, len(wavec.check(changed, fences=fences)) > original
+        yield mutant, len(findings(changed)) > original
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path, help="assembly with kernel descriptors")
     parser.add_argument("--count", type=int, default=4, help="mutants of each file (default: 4)")
+    parser.add_argument("--pool", type=int, help="instead, draw so many from the mutants of all files together")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--no-fences", action="store_true", help="check with the default rules only")
+    parser.add_argument("--fences", action="store_true", help="check as with --fences")
+    parser.add_argument("--link", action="store_true", help="check code objects, made by llvm-mc-22 and ld.lld-22")
     options = parser.parse_args()
     rng = random.Random(options.seed)
+    counts = dict.fromkeys(options.files, options.count)
+    if options.pool:
+        sizes = [sum(1 for _ in mutants(path.read_text().split("\n"))) for path in options.files]
+        counts = Counter(rng.sample(options.files, min(options.pool, sum(sizes)), counts=sizes))
+
+    def findings(assembly: str) -> list[wavec.Finding]:
+        return wavec.check(link(assembly) if options.link else assembly, fences=options.fences)
+
     tried, caught = Counter[str](), Counter[str]()
-    for path in options.files:
-        for mutant, found in trials(path.read_text(), rng, options.count, not options.no_fences):
+    for path, count in counts.items():
+        for mutant, found in trials(path.read_text(), rng, count, findings):
             tried.update([mutant.kind, "all"])
             caught.update([mutant.kind, "all"] * found)
             if not found:
                 print(f"{path}:{mutant.line + 1}: survives as `{mutant.text}`", flush=True)
     for kind in sorted(tried):
-        print(f"{kind}: {caught[kind]} of {tried[kind]} caught, {caught[kind] / tried[kind]:.1%}")
+        print(f"{kind}: {caught[kind]} of {tried[kind]} caught, {caught[kind] / tried[kind]:.2%}")
 
 
 if __name__ == "__main__":

@@ -46,14 +46,17 @@ def test_llc_code_is_sound_in_both_forms(llvm, tmp_path, target):
     assert wavec.check(assembly) == wavec.check(link(llvm, tmp_path, assembly, target)) == []
 
 
-@pytest.mark.parametrize(("target", "wave"), [("gfx90a", 64), ("gfx942", 64), ("gfx1030", 32), ("gfx1100", 32)])
+@pytest.mark.parametrize(("target", "wave"), [("gfx803", 64), ("gfx942", 64), ("gfx1030", 32), ("gfx1201", 32)])
 def test_mutants_are_caught(target, wave):
     results = list(trials(compiled(target, wave).asm, random.Random(1), 30))
-    lines = compiled(target, wave).asm.split("\n")
-    # The wait on entry to a function covers whatever a caller might have left.
-    needed = [(mutant, caught) for mutant, caught in results if "expcnt" not in lines[mutant.line] or not mutant.text]
-    assert len(needed) > 10
-    assert [(lines[mutant.line], mutant) for mutant, caught in needed if not caught] == []
+    assert len(results) > 10
+    assert [mutant for mutant, caught in results if not caught] == []
+
+
+@pytest.mark.parametrize("target", ["gfx900", "gfx942", "gfx1100", "gfx1201"])
+def test_barriers_with_no_fence_give_sound_code(target):
+    bare = re.sub(r"(?m)^ *fence.*", "", IR)
+    assert wavec.check(wavec.compile(bare, target, verify=True).hsaco) == []
 
 
 def test_a_finding_in_a_code_object_has_both_addresses():

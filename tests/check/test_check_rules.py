@@ -17,6 +17,12 @@ SMALL_MFMA = "v_mfma_f32_16x16x16_f16 v[4:7], v[0:1], v[2:3], v[8:11]"
 DGEMM = "v_mfma_f64_16x16x4_f64 v[8:15], v[0:1], v[2:3], v[8:15]"
 WMMA = "v_wmma_f32_16x16x16_f16 v[{0}:{1}], v[{2}:{3}], v[32:39], v[{0}:{1}]"
 DPP = "v_mov_b32_dpp v1, v0 row_shr:1"
+READ, WRITE, FILL = "ds_read_b32 v0, v9", "ds_write_b32 v9, v1", "global_load_lds_dword v[8:9], off"
+ADDRESS = (
+    "s_getpc_b64 s[4:5] | s_add_u32 s4, s4, f@rel32@lo+4 | s_addc_u32 s5, s5, f@rel32@hi+12 | s_mov_b64 s[6:7], s[4:5]"
+)
+JUMP, RETURN = "s_swappc_b64 s[30:31], s[6:7]", "s_setpc_b64 s[30:31]"
+CALL, CALLEE = f"{ADDRESS} | {JUMP}", "s_endpgm | .type f,@function | f: s_waitcnt 0"
 
 CASES = [
     ("gfx942", "wait-for-load", f"{LOAD0} | <s_waitcnt vmcnt(0)> | {USE0}"),
@@ -38,8 +44,21 @@ CASES = [
     ("gfx1201", "wait-at-return", f"s_wait_idle | {LOAD0} | <s_wait_loadcnt 0> | s_setpc_b64 s[30:31]"),
     ("gfx942", "wait-for-load", f"s_waitcnt lgkmcnt(0) | <s_waitcnt vmcnt(0)> | {USE0} | s_setpc_b64 s[30:31]"),
     ("gfx942", "wait-at-return", f"s_waitcnt 0 | {STORE} | <s_waitcnt vmcnt(0)> | s_setpc_b64 s[30:31]"),
-    ("gfx900", "wait-at-fence", f"{STORE} | <s_waitcnt vmcnt(0)> | s_barrier"),
-    ("gfx942", "wait-at-fence", "ds_write_b32 v0, v1 | <s_waitcnt lgkmcnt(0)> | s_barrier"),
+    ("gfx900", "wait-at-barrier", f"{STORE} | <s_waitcnt vmcnt(0)> | s_barrier"),
+    ("gfx900", "wait-for-load", "ds_read_u16 v0, v9 | <s_waitcnt lgkmcnt(0)> | ds_read_u16_d16_hi v0, v9"),
+    ("gfx900", "wait-for-load", "ds_read_u16_d16 v0, v9 | <s_waitcnt lgkmcnt(0)> | ds_read_u16_d16_hi v0, v9"),
+    ("gfx942", "wait-at-fence", f"{WRITE} | <s_waitcnt lgkmcnt(0)> | s_barrier | {READ}"),
+    ("gfx942", "wait-at-fence", f"1: {WRITE} | s_waitcnt lgkmcnt(0) | s_barrier | {READ} | <s_waitcnt lgkmcnt(0)> | s_barrier | s_branch 1b"),
+    ("gfx1201", "wait-at-fence", f"{WRITE} | <s_wait_dscnt 0> | s_barrier_signal -1 | s_barrier_wait -1 | {READ}"),
+    ("gfx942", "wait-for-lds-load", f"{FILL} | <s_waitcnt vmcnt(0)> | s_barrier | {READ} | s_waitcnt vmcnt(0)"),
+    ("gfx942", "wait-for-lds-load", f"{WRITE} | {FILL} | <s_waitcnt vmcnt(0)> | {READ}"),
+    ("gfx942", "wait-for-lds-load", f"{WRITE} | 1: s_waitcnt lgkmcnt(0) | {FILL} | <s_waitcnt vmcnt(0)> | s_barrier | {READ} | s_branch 1b"),
+    ("gfx900", "vmem-sgpr", f"{CALL} | global_load_dword v0, v1, s[34:35] | {CALLEE} | v_readlane_b32 s34, v0, 0 | <s_nop 2> | {RETURN}"),
+    ("gfx942", "matrix-result", f"{ADDRESS} | {MFMA} | <s_nop 7> | {JUMP} | {CALLEE} | v_accvgpr_read_b32 v0, a3 | {RETURN}"),
+    ("gfx1010", "vmem-sgpr-overwrite", f"{CALL} | <s_waitcnt_depctr depctr_vm_vsrc(0)> | s_mov_b32 s32, 0 | {CALLEE} | buffer_store_dword v0, off, s[0:3], s32 | {RETURN}"),
+    ("gfx1010", "exec-overwrite", "s_cbranch_execz 1f | 1: <s_waitcnt_depctr depctr_sa_sdst(0)> | v_cmpx_eq_u32 0, v0"),
+    ("gfx700", "vmem-sgpr", "v_readfirstlane_b32 s0, v0 | <s_nop 4> | buffer_load_dword v0, off, s[0:3], 0"),
+    ("gfx942", "valu-sgpr", "v_add_co_u32 v0, vcc, v0, v2 | <s_nop 1> | v_addc_co_u32 v1, vcc, v1, v3, vcc"),
     ("gfx1100", "wait-at-fence", f"{STORE} | <s_waitcnt_vscnt null, 0> | s_barrier | buffer_gl0_inv"),
     ("gfx942", "wait-at-fence", f"buffer_wbl2 sc1 | <s_waitcnt vmcnt(0)> | {STORE}"),
     ("gfx1201", "wait-at-fence", "global_atomic_add_u32 v[8:9], v0, off | <s_wait_storecnt 0> | global_inv"),
@@ -88,15 +107,15 @@ CASES = [
 ]  # fmt: skip
 
 
-def check(machine, text):
+def check(machine, text, fences=False):
     target, _, wave = machine.partition("-w")
-    return wavec.check(text.replace("|", "\n") + "\ns_endpgm", target, wave=int(wave) if wave else None, fences=True)
+    return wavec.check(text.replace("|", "\n") + "\ns_endpgm", target, wave=int(wave) if wave else None, fences=fences)
 
 
 @pytest.mark.parametrize(("machine", "rule", "text"), CASES)
 def test_the_remedy_is_enough_and_is_the_fix_that_is_named(machine, rule, text):
     before, remedy, after = re.split("[<>]", text)
-    assert check(machine, before + remedy + after) == []
+    assert check(machine, before + remedy + after) == check(machine, before + remedy + after, fences=True) == []
     (finding,) = check(machine, before + after)
     assert finding.rule == rule
     assert remedy.split()[0] in finding.fix if rule == "permlane" else f"`{remedy}`" in finding.fix
@@ -109,7 +128,12 @@ def test_the_remedy_is_enough_and_is_the_fix_that_is_named(machine, rule, text):
         ("gfx900", "ds_read_u16_d16 v0, v9 | global_load_short_d16_hi v0, v[8:9], off"),
         ("gfx942", f"{LOAD0} | s_swappc_b64 s[30:31], s[4:5] | {USE0}"),  # the callee waits
         ("gfx942", f"{LOAD0} | s_branch 1f | {USE0} | 1:"),
-        ("gfx942", "v_add_co_u32 v0, vcc, v0, v2 | v_addc_co_u32 v1, vcc, v1, v3, vcc"),
+        ("gfx900", "global_load_ushort v0, v[8:9], off | global_load_short_d16_hi v0, v[8:9], off"),
+        ("gfx900", "v_readfirstlane_b32 s0, v0 | s_swappc_b64 s[30:31], s[4:5] | global_load_dword v0, v1, s[0:1]"),
+        (  # two buffers in turn
+            "gfx942:xnack-",
+            f"{FILL} | 1: {FILL} | s_waitcnt vmcnt(1) lgkmcnt(0) | s_barrier | {READ} | s_cbranch_scc0 1b | s_waitcnt 0",
+        ),
         ("gfx942:xnack-", "s_load_dword s4, s[0:1], 0 | s_load_dword s0, s[2:3], 0"),
         ("gfx942", "buffer_store_dwordx4 v[0:3], off, s[0:3], s4 | v_mov_b32 v2, 0"),
         ("gfx1030", f"v_mov_b32 v0, 0 | {DPP}"),
@@ -125,6 +149,22 @@ def test_the_remedy_is_enough_and_is_the_fix_that_is_named(machine, rule, text):
 )
 def test_sound_code_has_no_finding(machine, text):
     assert check(machine, text) == []
+
+
+@pytest.mark.parametrize(
+    ("machine", "text"),
+    [
+        ("gfx942", f"{WRITE} | s_barrier"),
+        ("gfx942", f"{READ} | s_barrier | ds_read_b32 v1, v9"),
+        ("gfx942", f"{READ} | s_barrier | s_waitcnt lgkmcnt(0) | s_barrier | {WRITE}"),
+        ("gfx1100", f"{STORE} | s_barrier | s_waitcnt_vscnt null, 0 | buffer_gl0_inv"),  # an acquire alone
+        ("gfx1100", f"{STORE} | global_atomic_add_u32 v0, v[8:9], v7, off glc | s_waitcnt vmcnt(0) | buffer_gl0_inv"),
+        ("gfx1100", f"global_atomic_add_u32 v[8:9], v7, off | {LOAD0} glc | s_waitcnt vmcnt(0) | buffer_gl0_inv"),
+    ],
+)
+def test_what_may_be_meant_is_reported_only_on_request(machine, text):
+    assert check(machine, text) == []
+    assert rules(check(machine, text, fences=True)) == ["wait-at-fence"]
 
 
 def test_a_wait_that_suits_only_one_path_is_too_weak():

@@ -1,7 +1,7 @@
 """Assembly text in, assembly text out, for the passes after register assignment.
 
 Instructions are separated by semicolons. `L1:` starts a block. A memory instruction or `fence` may be followed by
-`!` and words that describe its access: an ordering, a scope, `volatile`, `nontemporal` or `async`.
+`!` and words that describe its access: an ordering, a scope, `global`, `volatile`, `nontemporal` or `async`.
 """
 
 from wavec.codegen import machine
@@ -30,6 +30,8 @@ def parse_access(op, words):
     for word in words:
         if word in ("volatile", "nontemporal"):
             setattr(access, word, True)
+        elif word == "global":
+            access.memory = machine.GLOBAL_MEMORY
         elif word == "async":
             access.asynchronous = True
         elif word.startswith("scope"):

@@ -35,6 +35,11 @@ CASES = {
     "callee waits": f"{load(0)}; s_swappc_b64 s[30:31], s[4:5]; {use(0)}",
     "load to lds": "global_load_lds_dword v9, s[0:1] !; {s_waitcnt vmcnt(0)}; ds_read_b32 v0, v9 !",
     "alias scopes": "global_load_lds_dword v9, s[0:1] ! scope1; ds_read_b32 v0, v9 ! noalias1",
+    "covered by the loop's wait": f"{load(0)}; L1: s_waitcnt vmcnt(0); {use(0)}; s_cbranch_scc0 L1; s_endpgm",
+    "write, barrier, read": "ds_write_b32 v9, v1; {s_waitcnt lgkmcnt(0)}; s_barrier; ds_read_b32 v0, v9",
+    "read, barrier, write": "ds_read_b32 v0, v9; {s_waitcnt lgkmcnt(0)}; s_barrier; ds_write_b32 v9, v1",
+    "reads cross a barrier": "ds_read_b32 v0, v9; s_barrier; ds_read_b32 v1, v9; {s_waitcnt lgkmcnt(0)}; s_barrier; "
+    "ds_write_b32 v9, v2",
     "marks": "global_load_lds_dword v9, s[0:1] ! async; mark; L1: global_load_lds_dword v9, s[0:1] ! async; "
     "global_load_lds_dword v9, s[0:1] ! async; mark; wait_marks 1; {s_waitcnt vmcnt(2)}; ds_write_b32 v0, v9 !; "
     "s_cbranch_scc0 L1; s_endpgm",
@@ -48,7 +53,14 @@ def test_waits(name):
 
 def test_a_callee_waits_on_entry_and_before_it_returns():
     text = f"{{s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)}}; {load(0)}; {{s_waitcnt vmcnt(0)}}; s_setpc_b64 s[30:31]"
-    check("gfx942", "waits", text, kernel=False)
+    check("gfx900", "waits", text, kernel=False)
+    check("gfx942", "waits", text.replace("expcnt(0) ", ""), kernel=False)  # nothing there counts on it
+
+
+def test_before_gfx9_a_flat_access_to_global_memory_is_an_ordinary_load():
+    text = f"flat_load_dword v0, v[2:3] ! global; flat_load_dword v1, v[2:3] ! global; {{s_waitcnt vmcnt(1)}}; {use(0)}"
+    check("gfx803", "waits", text)
+    check("gfx803", "waits", f"flat_load_dword v0, v[2:3] !; {{s_waitcnt vmcnt(0) lgkmcnt(0)}}; {use(0)}")
 
 
 @pytest.mark.parametrize(
@@ -56,6 +68,13 @@ def test_a_callee_waits_on_entry_and_before_it_returns():
     [
         ("gfx600", "buffer_store_dword v0, off, s[0:3], 0; v_mov_b32 v1, v0; {s_waitcnt expcnt(0)}; v_mov_b32 v0, 0"),
         ("gfx900", "ds_write_b32 v0, v0; {s_waitcnt lgkmcnt(0)}; s_barrier"),
+        ("gfx900", "global_load_ushort v0, v9, s[0:1]; global_load_short_d16_hi v0, v9, s[0:1]"),
+        ("gfx900", "global_load_ushort v0, v9, s[0:1]; {s_waitcnt vmcnt(0)}; global_load_short_d16_hi v0, v0, s[0:1]"),
+        ("gfx900", "ds_read_u16 v0, v9; {s_waitcnt lgkmcnt(0)}; global_load_short_d16_hi v0, v9, s[0:1]"),
+        (
+            "gfx1201",
+            "ds_store_b32 v9, v1; {s_wait_dscnt 0}; s_barrier_signal -1; s_barrier_wait -1; ds_load_b32 v0, v9",
+        ),
         ("gfx1030", f"{load(0)}; global_store_dword v9, v9, s[0:1]; {{s_waitcnt vmcnt(0)}}; {use(0)}"),
         ("gfx1201", "global_load_b32 v0, v9, s[0:1]; {s_wait_loadcnt 0}; global_load_b32 v0, v9, s[0:1]"),
         ("gfx1201", "ds_load_b32 v0, v9; s_load_b32 s4, s[0:1], 0; {s_wait_kmcnt 0}; s_mov_b32 s5, s4"),

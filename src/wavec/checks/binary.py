@@ -94,13 +94,13 @@ class _Reader:
             elif facts.name == "s_add_u32" and inst.src0 in pointers and inst.src1 == LITERAL:
                 pointer = pointers.pop(inst.src0) + (inst.literal ^ 1 << 31) - (1 << 31)
                 if name := self.relocated.get(address - 4) or self.names.get(pointer):
-                    self.function.references.add(name)
+                    step.symbol = name
                 else:
                     pointers[inst.dst] = pointer
             elif facts.name == "s_setpc_b64" and start <= pointers.get(inst.src0, -1) <= end:
                 target = pointers[inst.src0]
             if target is not None and facts.is_call:
-                self.function.references.add(self.names.get(target, ""))
+                step.symbol = self.names.get(target, "")
             elif target is not None and start <= target <= end:
                 targets.append(target)
                 self.edges.append((step, target))

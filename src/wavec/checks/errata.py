@@ -68,6 +68,10 @@ def _check_vccz(function: Function) -> None:
                 function.report("vccz", "the branch tests a flag that may not match VCC", fix, first, step)
 
 
+def _denorm_states(facts: Facts) -> int:
+    return 3 if facts.valu or facts.counts or facts.is_call else facts.wait_states
+
+
 def _check_step(function: Function, step: Step) -> None:
     facts, target, descriptor = step.facts, function.target, function.descriptor
     inst = facts.inst
@@ -89,7 +93,7 @@ def _check_step(function: Function, step: Step) -> None:
                 "release-vgprs", "the VGPRs are released too soon", "insert `s_nop 0` before it", first, step
             )
     elif target.generation == 10 and facts.vmem and "atomic_f" in facts.name:
-        for second, _ in within(step, 3, lambda other: 3 if other.valu or other.counts else other.wait_states):
+        for second, _ in within(step, 3, _denorm_states):
             if second.facts.name == "s_denorm_mode":
                 problem = "the denormal mode changes before a float atomic has read it"
                 function.report("denorm-mode", problem, "insert `s_nop 2` before it", step, second)

@@ -167,7 +167,7 @@ class _Listing:
         if directives is not None:
             _describe(function, directives)
             function.metadata = self.metadata.get(f"{function.name}.kd")
-        data = self._link(function, body, parsed)
+        data = self._link(body, parsed)
         function.settle(steps, [parsed[0][0]] if parsed[0][0] else [])
         for step in set(function.steps) & data:
             function.report("unchecked-code", "data follows in the code", "check the code object instead", None, step)
@@ -189,7 +189,7 @@ class _Listing:
             self.known[target, text] = Facts(isa, parse_instruction(isa, text))
         return Step(self.known[target, text], line=line), symbol
 
-    def _link(self, function: Function, body: _Body, parsed: list[tuple[Step | None, str]]) -> set[Step]:
+    def _link(self, body: _Body, parsed: list[tuple[Step | None, str]]) -> set[Step]:
         """Gives the steps that lead into data."""
         into_data = set()
         pointers: dict[int, str] = {}  # by first SGPR, the labels of long branches
@@ -205,8 +205,8 @@ class _Listing:
                 places.append(_label_place(body, pointers.pop(facts.inst.src0), at))
             elif symbol.startswith(".L") and symbol in body.labels and not facts.inst.op.flags & BRANCH:
                 pointers[facts.inst.dst & ~1] = symbol
-            elif symbol:
-                function.references.add(symbol.strip('"'))
+            else:
+                step.symbol = symbol.strip('"')
             for successor in [parsed[place][0] for place in places if place < len(parsed)]:
                 if successor:
                     step.lead_to(successor)

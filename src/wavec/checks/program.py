@@ -17,7 +17,7 @@ State = TypeVar("State")
 
 @dataclass(eq=False)
 class Function:
-    name: str
+    name: str  # empty for several that are joined
     target: Target
     is_kernel: bool
     steps: list[Step] = field(default_factory=list)  # those that can be reached, in the order of their addresses
@@ -37,27 +37,28 @@ class Function:
             work += fresh
         self.entries = entries
         self.steps = [step for step in steps if step in reached]
+        self.references = {step.symbol for step in self.steps} - {""}
         for index, step in enumerate(self.steps):
-            step.index = index
+            step.index, step.function = index, self.name
             step.before = [other for other in step.before if other in reached]
 
     def report(self, rule: str, problem: str, fix: str, first: Step | None = None, second: Step | None = None) -> None:
         places = [Place.of(step) if step else None for step in (first, second)]
-        self.findings.append(Finding(rule, self.name, problem, fix, *places))
+        self.findings.append(Finding(rule, self.name or (second.function if second else ""), problem, fix, *places))
 
     def flow(
         self, start: State, advance: Callable[[State, Step], State], merge: Callable[[State, State], State]
     ) -> Iterator[tuple[Step, State]]:
         """Each step with the state before it, merged over all paths. States are never changed in place."""
         states = {step.index: start for step in self.entries}
-        queued = set(states)
+        queued, entries = set(states), set(self.entries)
         work = [(0, index) for index in sorted(states)]  # by sweep: a backward edge is followed in the next one
         while work:
             sweep, index = heapq.heappop(work)
             step = self.steps[index]
             queued.remove(step.index)
             state = advance(states[step.index], step)
-            while len(step.next) == 1 and len(step.next[0].before) == 1 and step.next[0] not in self.entries:
+            while len(step.next) == 1 and len(step.next[0].before) == 1 and step.next[0] not in entries:
                 step = step.next[0]
                 states[step.index] = state
                 state = advance(state, step)
@@ -80,8 +81,7 @@ def within(start: Step, window: int, cost: Callable[[Facts], int]) -> Iterator[t
         step, between = work.pop()
         if between < least.get(step, window):
             least[step] = between
-            if not step.facts.is_call:
-                work += [(successor, between + cost(step.facts)) for successor in step.next]
+            work += [(successor, between + cost(step.facts)) for successor in step.next]
     return iter(least.items())
 
 

@@ -55,14 +55,12 @@ def check_rdna(function: Function) -> None:
         _check_transcendentals(function)
     if target.generation == 11 and target.wave == 64:
         _check_partial_forwarding(function)
-    if target.generation == 12 or (target.generation == 11 and target.wave == 64):
-        _check_sgpr_writes(function)
 
 
 def _check_latch(function: Function, latch: Latch) -> None:
     def advance(marks: int, step: Step) -> int:
         facts = step.facts
-        if marks and (facts.is_call or latch.ends(facts) or marks & latch.second(facts)):
+        if marks and (latch.ends(facts) or marks & latch.second(facts)):
             marks = 0
         return marks | latch.first(facts)
 
@@ -97,8 +95,8 @@ def _latches(target: Target) -> Iterator[Latch]:
     if target.has("vcmpx-exec-war-hazard"):
         yield Latch(
             "exec-overwrite",
-            "a VALU overwrites {} while a scalar instruction may still read it",
-            lambda f: f.reads & EXEC if not f.valu else 0,
+            "a VALU overwrites {} while another unit may still read it",
+            lambda f: EXEC if f.vmem or f.ds or f.name.startswith("s_cbranch_exec") else f.reads & EXEC * (not f.valu),
             lambda f: f.writes * f.valu,
             lambda f: f.drains("sa_sdst") or (f.valu and f.writes & SCALARS),
             _dependency_wait(target, "sa_sdst"),
@@ -134,7 +132,7 @@ def _check_lds_branches(function: Function) -> None:
         facts = step.facts
         if facts.is_branch:
             return marks | (marks & 3) << branched
-        return 0 if facts.drains("vscnt") or facts.is_call else kind(facts) or marks
+        return 0 if facts.drains("vscnt") else kind(facts) or marks
 
     for step, marks in function.flow(0, advance, or_):
         if (own := kind(step.facts)) and marks >> branched & ~own:
@@ -145,7 +143,7 @@ def _check_lds_branches(function: Function) -> None:
 
 def _settles_valus(facts: Facts) -> bool:
     """Memory instructions wait for all VALUs before them."""
-    return facts.vmem or facts.ds or facts.drains("va_vdst") or facts.is_call
+    return facts.vmem or facts.ds or facts.drains("va_vdst")
 
 
 def _halves(facts: Facts, slots: Iterable[int]) -> int:
@@ -241,16 +239,18 @@ def _last_write(step: Step, registers: int, by_salu: bool) -> Step | None:
     return nearest_before(step, lambda facts: facts.writes & registers and facts.salu == by_salu)
 
 
-def _check_sgpr_writes(function: Function) -> None:
+def check_sgpr_writes(function: Function) -> None:
     """An SGPR that a VALU has read and that is then written must be waited for before it is read again.
 
     On gfx12 that holds for any read and both SGPRs of a pair, for good; on gfx11 for a lane mask, and one write.
     """
     pairs = function.target.generation >= 12
+    if not pairs and (function.target.generation, function.target.wave) != (11, 64):
+        return
 
     def stale(guards: _Guards, step: Step) -> dict[str, int]:
         facts = step.facts
-        reads = _GUARDED if step.leaves_function() else facts.reads if facts.salu or facts.valu else 0
+        reads = _GUARDED if step.leaves_function() else facts.reads if facts.salu or facts.valu or not pairs else 0
         if not reads or not (guards.sa_sdst or guards.va_sdst or guards.va_vcc):
             return {}
         counters = ["sa_sdst"] if pairs and facts.salu and not step.leaves_function() else _Guards._fields[1:]

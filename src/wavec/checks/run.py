@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from wavec.checks.binary import read_code_object, read_object_file
+from wavec.checks.calls import join
 from wavec.checks.errata import check_errata
 from wavec.checks.findings import Finding
+from wavec.checks.lds_loads import check_lds_loads
 from wavec.checks.matrix import matrix_rules
+from wavec.checks.ordering import Ordering
 from wavec.checks.program import Function
-from wavec.checks.rdna import check_rdna
+from wavec.checks.rdna import check_rdna, check_sgpr_writes
 from wavec.checks.resources import check_defined, check_descriptors
 from wavec.checks.spacing import check_spacing, gcn_rules
 from wavec.checks.waits import check_waits
@@ -17,6 +20,7 @@ from wavec.errors import Error, SourceError
 from wavec.objfile.descriptor import Descriptor
 from wavec.objfile.loader import is_elf
 from wavec.objfile.objects import ObjectFile
+from wavec.target.machine import Target
 
 
 def check(
@@ -39,8 +43,9 @@ def check(
     if not isinstance(target, str | None) or wave not in (None, 32, 64):
         raise Error('target must be a string and wave 32 or 64, as in target="gfx1100", wave=64')
     data = code.encode(errors="replace") if isinstance(code, str) else bytes(code)
+    ordering = Ordering.FENCES if fences else Ordering.SHOWN
     if is_elf(data):
-        return _check_functions(read_code_object(data), fences, undefined)
+        return _check_functions(read_code_object(data), ordering, undefined)
 
     from wavec.checks.listing import read_listing  # only text pays for loading the assembler and YAML
 
@@ -49,27 +54,39 @@ def check(
         functions = read_listing(text, target, wave)
     except SourceError as error:
         raise error.locate(text.encode(), filename) from None
-    return _check_functions(functions, fences, undefined)
+    return _check_functions(functions, ordering, undefined)
 
 
 def check_object_file(file: ObjectFile, descriptors: Mapping[str, Descriptor], metadata: object) -> list[Finding]:
-    """For the compiler's own output. `descriptors` has an entry for each kernel."""
-    return _check_functions(read_object_file(file, descriptors, metadata))
+    """For the compiler's own output. `descriptors` has an entry for each kernel.
+
+    Valid IR may leave its accesses unordered, so that is no fault of the compiler's.
+    """
+    return _check_functions(read_object_file(file, descriptors, metadata), Ordering.NONE)
 
 
-def _check_functions(functions: list[Function], fences: bool = False, undefined: bool = False) -> list[Finding]:
+def _check_functions(functions: list[Function], ordering: Ordering, undefined: bool = False) -> list[Finding]:
+    by_target: dict[Target, list[Function]] = {}
     for function in functions:
-        target = function.target
-        check_waits(function, fences)
-        if target.generation < 10:
-            check_spacing(function, [*gcn_rules(target), *matrix_rules(target)])
-        else:
-            check_rdna(function)
+        by_target.setdefault(function.target, []).append(function)
+        check_waits(function, ordering)
+        if ordering is not Ordering.NONE:
+            check_lds_loads(function)
+        check_sgpr_writes(function)
         check_errata(function)
         if undefined:
             check_defined(function)
     check_descriptors(functions)
-    return [finding for function in functions for finding in sorted(function.findings, key=_position)]
+    findings = [finding for function in functions for finding in function.findings]
+    for target, members in by_target.items():
+        whole = join(members)
+        if target.generation < 10:
+            check_spacing(whole, [*gcn_rules(target), *matrix_rules(target)])
+        else:
+            check_rdna(whole)
+        findings += whole.findings
+    order = {function.name: index for index, function in enumerate(functions)}
+    return sorted(findings, key=lambda finding: (order[finding.function], _position(finding)))
 
 
 def _position(finding: Finding) -> int:

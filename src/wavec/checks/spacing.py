@@ -115,13 +115,6 @@ def _partial_inputs(facts: Facts) -> int:
     return facts.reads | (facts.result if keeps else 0)
 
 
-def _scalar_inputs(facts: Facts) -> int:
-    """A carry-in is forwarded."""
-    if not facts.valu:
-        return 0
-    return facts.sources[0] | facts.sources[1] if facts.inst.op.dst2_size and facts.lane_masks else facts.reads
-
-
 def _m0_readers(target: Target) -> Callable[[Facts], int]:
     def reads_early(facts: Facts) -> int:
         if facts.gds or facts.name.startswith(("s_sendmsg", "s_ttracedata")):
@@ -154,9 +147,9 @@ def gcn_rules(target: Target) -> Iterator[Spacing]:
     else:
         problem = "{} is overwritten while a wide store reads it"
         yield Spacing("store-data", problem, _wide_store_data, valu_writes(VECTORS), 1 + target.has("gfx940-insts"))
+    problem = "a vector memory instruction reads {} after a VALU wrote it"
+    yield Spacing("vmem-sgpr", problem, valu_writes(SCALARS), lambda f: (f.reads | EXEC) * f.vmem, 5)
     if generation >= 8:
-        problem = "a vector memory instruction reads {} after a VALU wrote it"
-        yield Spacing("vmem-sgpr", problem, valu_writes(SCALARS), lambda f: (f.reads | EXEC) * f.vmem, 5)
         yield Spacing("m0", "{} is used after a SALU wrote it", _salu_writes(M0), _m0_readers(target), 1)
         problem = "DPP reads {} after a VALU wrote it"
         yield Spacing("dpp", problem, valu_writes(VECTORS), _dpp_inputs, 2)
@@ -168,7 +161,10 @@ def gcn_rules(target: Target) -> Iterator[Spacing]:
 def _forwarding_rules(target: Target) -> Iterator[Spacing]:
     """From CDNA3 on."""
     lane_reads = ("v_readlane", "v_readfirstlane")
-    yield Spacing("valu-sgpr", "a VALU reads {} after a VALU wrote it", valu_writes(SCALARS), _scalar_inputs, 2)
+    # The manuals exempt a carry-in, but llc does not.
+    yield Spacing(
+        "valu-sgpr", "a VALU reads {} after a VALU wrote it", valu_writes(SCALARS), lambda f: f.reads * f.valu, 2
+    )
     problem = "a lane instruction reads {} after a VALU wrote it"
     yield Spacing(
         "lane-access", problem, valu_writes(VECTORS), lambda f: f.sources[0] * f.name.startswith(lane_reads), 1

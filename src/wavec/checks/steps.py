@@ -65,8 +65,11 @@ class Facts:
         self.fills_lds = self.vmem and (bool(inst.addressing & codes.TO_LDS) or "_load_lds_" in op.name)
         self.is_call = op.name in ("s_swappc_b64", "s_call_b64")
         self.is_return = op.name == "s_setpc_b64" and inst.src0 == RETURN_ADDRESS
+        self.is_barrier = op.name == "s_barrier" or op.name.startswith("s_barrier_signal")
         self.is_branch = bool(op.flags & codes.BRANCH) and not self.is_call
-        self.wait_states = (inst.offset & (15 if isa.generation >= 8 else 7)) + 1 if op.name == "s_nop" else 1
+        self.wait_states = 2 if self.is_call or op.name == "s_setpc_b64" else 1  # with the fetch after the jump
+        if op.name == "s_nop":
+            self.wait_states += inst.offset & (15 if isa.generation >= 8 else 7)
 
         self.sources = [slot_registers(inst, slot) for slot in range(4)]
         self.result = slot_registers(inst, DST)
@@ -134,12 +137,14 @@ def counter_limits(generation: int) -> dict[str, int]:
 class Step:
     """An instruction at its place in a function."""
 
-    __slots__ = ("address", "before", "facts", "index", "line", "next")
+    __slots__ = ("address", "before", "facts", "function", "index", "line", "next", "symbol")
 
     def __init__(self, facts: Facts, address: int | None = None, line: int | None = None) -> None:
         self.facts = facts
         self.address = address  # in a code object
         self.line = line  # in assembly text
+        self.function = ""
+        self.symbol = ""  # whose address it takes, or which it calls
         self.index = 0
         self.next: list[Step] = []
         self.before: list[Step] = []
@@ -152,6 +157,6 @@ class Step:
         return self.facts.is_call or (self.facts.name == "s_setpc_b64" and not self.next)
 
     def lead_to(self, other: Step) -> None:
-        if other not in self.next:
+        if other not in self.next if len(self.next) < len(other.before) else self not in other.before:
             self.next.append(other)
             other.before.append(self)

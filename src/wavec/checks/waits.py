@@ -9,15 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wavec.checks.program import Function, nearest_before, within
+from wavec.checks import ordering as roles
+from wavec.checks.ordering import Ordering, is_generic, is_ordering_point, lds_role, memory_role, must_be_done
+from wavec.checks.program import Function, nearest_before
 from wavec.checks.steps import SCALARS, VECTORS, Facts, Step, counter_limits, registers_text
-from wavec.isa.instruction import SCRATCH
 from wavec.target.machine import Target
 
 _LARGEST_COUNT = 63  # the hardware stalls rather than count past this
-_LDS, _STORE, _ATOMIC, _WRITE_BACK = "access to LDS", "store", "atomic", "write-back"
-_INVALIDATES = {"buffer_wbinvl1", "buffer_wbinvl1_vol", "buffer_inv", "buffer_gl0_inv", "buffer_gl1_inv", "global_inv"}
-_WRITE_BACKS = {"buffer_wbl2", "global_wb", "global_wbinv"}
 
 
 class Request(NamedTuple):
@@ -27,7 +25,7 @@ class Request(NamedTuple):
     queue: str  # the requests of one queue finish in order; "" for those that keep no order
     writes: int
     reads: int = 0  # registers that it reads after it has been issued
-    role: str = ""  # where fences are checked, what it is to them
+    role: str = ""  # what it is to other waves
     half: str = ""
 
 
@@ -55,8 +53,8 @@ def _wait_text(target: Target, counter: str, count: int) -> str:
     return f"s_waitcnt_vscnt null, {count}" if counter == "vscnt" else f"s_waitcnt {counter}({count})"
 
 
-def check_waits(function: Function, fences: bool) -> None:
-    analysis = _Analysis(function.target, fences)
+def check_waits(function: Function, ordering: Ordering) -> None:
+    analysis = _Analysis(function.target, ordering)
     start = _flight({}) if function.is_kernel else analysis.left_by_caller()
     for step, flight in function.flow(start, analysis.advance, _merge):
         late = sorted(analysis.conflicts(flight, step), key=flight.ages.__getitem__, reverse=True)
@@ -77,20 +75,11 @@ def _problem(request: Request, first: Step | None, facts: Facts) -> tuple[str, s
     if shared := request.reads & facts.writes:
         store = "the store" if first else "a store of the caller's"
         return "wait-for-store-data", f"{registers_text(shared)} is written while {store} may have yet to read it"
+    if facts.name == "s_endpgm":
+        return "wait-for-lds-load", "LDS is read after this load to it, which is never waited for"
+    if facts.is_barrier and not facts.isa.target.has("back-off-barrier"):
+        return "wait-at-barrier", "this processor must have no access to memory in flight at a barrier"
     return "wait-at-fence", f"the {request.role} may still be in flight, so the two are not ordered"
-
-
-def _fenced_roles(step: Step) -> tuple[str, ...]:
-    """The requests that have to be done before this step, if it is a part of a fence."""
-    facts = step.facts
-    if facts.name == "s_barrier" or facts.name.startswith("s_barrier_signal"):
-        nearby = within(step, 1, lambda other: not other.name.startswith(("s_barrier", "s_wait")))
-        orders_memory = any(other.facts.name in _INVALIDATES for other, _ in nearby)
-        orders_memory |= not facts.isa.target.has("back-off-barrier")  # those processors must be idle at a barrier
-        return (_LDS, _WRITE_BACK, _STORE, _ATOMIC) if orders_memory else (_LDS, _WRITE_BACK)
-    if facts.name in _INVALIDATES:
-        return (_ATOMIC,)
-    return (_WRITE_BACK,) if facts.vmem and facts.stores else ()
 
 
 def _half(facts: Facts) -> str:
@@ -104,16 +93,16 @@ def _half(facts: Facts) -> str:
 
 
 class _Analysis:
-    def __init__(self, target: Target, fences: bool) -> None:
+    def __init__(self, target: Target, ordering: Ordering) -> None:
         self.target = target
-        self.fences = fences
+        self.ordering = ordering
         split = target.generation >= 12
         self.vector, self.lds, self.scalar = ("loadcnt", "dscnt", "kmcnt") if split else ("vmcnt", "lgkmcnt", "lgkmcnt")
         self.store = "storecnt" if split else "vscnt" if target.generation >= 10 else "vmcnt"
         self.made: dict[Facts, list[Request]] = {}
         # Calls and returns leave stores in flight where those have a counter of their own.
-        stores = fences and self.store != self.vector
-        self.left_by_callee = _flight({Request(self.store, "memory", 0, 0, _STORE): 0} if stores else {})
+        stores = self.store != self.vector
+        self.left_by_callee = _flight({Request(self.store, "memory", 0, 0, roles.STORE): 0} if stores else {})
 
     def left_by_caller(self) -> Flight:
         """By the calling convention, a function waits on entry for its caller's requests."""
@@ -123,10 +112,6 @@ class _Analysis:
         requests += [Request("expcnt", "", 0, VECTORS)] * self.target.has("gds")
         return _flight(dict.fromkeys(requests, 0) | self.left_by_callee.ages)
 
-    def _is_generic(self, facts: Facts) -> bool:
-        """Whether it may go to LDS. Before gfx9 there are no global instructions, and flat ones stand for them."""
-        return facts.flat and self.target.has("flat-global-insts")
-
     def requests(self, facts: Facts) -> list[Request]:
         if facts not in self.made:
             self.made[facts] = [request._replace(half=_half(facts) * facts.loads) for request in self._requests(facts)]
@@ -134,6 +119,8 @@ class _Analysis:
 
     def origin(self, request: Request, step: Step) -> Step | None:
         """None if the request is another function's."""
+        if request.role == roles.OVERTAKEN:
+            request = request._replace(role=roles.FILL)
         return nearest_before(
             step, lambda facts: request in self.requests(facts), lambda facts: facts.drains(request.counter)
         )
@@ -146,41 +133,34 @@ class _Analysis:
             yield Request(self.lds, "gds", facts.writes)
             yield Request("expcnt", "gds", 0, facts.reads & VECTORS)
         elif facts.ds:
-            yield Request(self.lds, "lds", facts.writes, 0, self._role(facts))
+            yield Request(self.lds, "lds", facts.writes, 0, lds_role(facts))
         elif facts.vmem:
             # Before gfx10 the half of a flat instruction that has nothing to do is counted off at once.
-            ordered = not self._is_generic(facts) or generation >= 10
+            ordered = not is_generic(facts) or generation >= 10
             if facts.writes or facts.fills_lds or facts.name == "global_inv":
-                yield Request(self.vector, "memory" * ordered, facts.writes, 0, self._role(facts))
-            elif facts.stores or facts.name in _WRITE_BACKS:
-                yield Request(self.store, "memory" * ordered, 0, 0, self._role(facts))
-            if self._is_generic(facts):
-                yield Request(self.lds, "lds" * ordered, facts.writes, 0, _LDS * self.fences)
+                yield Request(self.vector, "memory" * ordered, facts.writes, 0, memory_role(facts))
+            elif facts.stores or facts.name in roles.WRITE_BACKS:
+                yield Request(self.store, "memory" * ordered, 0, 0, memory_role(facts))
+            if is_generic(facts):
+                yield Request(self.lds, "lds" * ordered, facts.writes, 0, lds_role(facts))
             if generation == 6 and facts.stores:
                 yield Request("expcnt", "memory", 0, facts.sources[1])
-
-    def _role(self, facts: Facts) -> str:
-        if not self.fences or facts.fills_lds or facts.inst.op.format == SCRATCH:
-            return ""
-        if facts.ds:
-            return "" if "permute" in facts.name or "swizzle" in facts.name else _LDS
-        if facts.stores:
-            return _ATOMIC if facts.loads else _STORE
-        return _WRITE_BACK if facts.name in _WRITE_BACKS else ""
 
     def conflicts(self, flight: Flight, step: Step) -> list[Request]:
         facts = step.facts
         if facts.is_return:
             return [request for request in flight.ages if request.counter not in ("vscnt", "storecnt")]
-        roles = _fenced_roles(step) if self.fences else ()
-        if not roles and not facts.touches & flight.registers:
+        if facts.name == "s_endpgm" and self.ordering is not Ordering.NONE:
+            return [request for request in flight.ages if request.role == roles.OVERTAKEN]
+        orders = is_ordering_point(facts)
+        if not orders and not facts.touches & flight.registers:
             return []
         return [
             request
             for request in flight.ages
             if (request.writes & facts.touches and not self._harmless(request, facts))
             or request.reads & facts.writes
-            or request.role in roles
+            or (orders and must_be_done(step, request.role, request.counter, self.ordering))
         ]
 
     def _harmless(self, request: Request, facts: Facts) -> bool:
@@ -188,8 +168,8 @@ class _Analysis:
         if facts.sources[0] & request.writes:
             return False
         if {request.half, _half(facts)} == {"low", "high"} and not self.target.has("sramecc"):
-            return True
-        if facts.reads & request.writes or self._is_generic(facts):
+            return not (request.queue == "lds" and facts.ds and facts.loads)  # llc waits between those
+        if facts.reads & request.writes or (facts.ds and _half(facts)) or is_generic(facts):
             return False
         if request.queue == "memory":
             return facts.vmem and self.target.has("vmem-write-vgpr-in-order")
@@ -203,6 +183,15 @@ class _Analysis:
             return _flight({r: age for r, age in flight.ages.items() if age < facts.counts.get(r.counter, age + 1)})
         if reported := self.conflicts(flight, step):  # one finding is enough for a request
             flight = _flight({request: age for request, age in flight.ages.items() if request not in reported})
+        if (
+            facts.ds
+            and (fill := Request(self.vector, "memory", 0, 0, roles.FILL)) in flight.ages
+            and facts.loads
+            and lds_role(facts)
+        ):
+            ages = dict(flight.ages)
+            ages[fill._replace(role=roles.OVERTAKEN)] = ages.pop(fill)
+            flight = _flight(ages)
         if not facts.valu:
             for request in self.requests(facts):
                 flight = _issue(flight, request)

@@ -51,7 +51,7 @@ class Counters:
         self.isa = isa
         self.store: i64 = STORE if generation >= 10 else LOAD
         self.scalar: i64 = SCALAR if generation >= 12 else DS
-        self.all: i64 = self.physical((1 << COUNTERS) - 1) & ~(1 << EXPORT if generation >= 12 else 0)
+        self.all: i64 = self.physical((1 << COUNTERS) - 1) & ~(0 if isa.target.has("gds") else 1 << EXPORT)
         self.kept_across_calls: i64 = self.all & 1 << STORE
         self.limits = [
             waits.vm_maximum(generation),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from mypy_extensions import i64
 
 from wavec.codegen.finish import roles as r
@@ -13,6 +15,8 @@ from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
 from wavec.isa.instruction import READS_DST, VOPC
 from wavec.isa.operands import slot_size
 from wavec.isa.table import InstructionSet
+
+_FURTHER_DWORDS: Final = 1 << 12
 
 
 class _Hazard(Lookback):
@@ -63,7 +67,10 @@ class _TransUse(_Hazard):
 
 
 class _PartialForwarding(_Hazard):
-    """In wave64, two sources were written shortly before, on either side of a scalar write to EXEC."""
+    """In wave64, two sources were written shortly before, on either side of a scalar write to EXEC.
+
+    At most two vector instructions lie between the two writes, and at most four between the second and the victim.
+    """
 
     def __init__(self, isa: InstructionSet) -> None:
         super().__init__(isa, r.WRITES_EXEC, r.VALU | r.LEAVES, 8)
@@ -73,31 +80,59 @@ class _PartialForwarding(_Hazard):
         several = rest(sources) != 0 or end(sources) > first(sources) + 1
         return (several or victim.role & r.LEAVES != 0) and super().strikes(block, before, victim)
 
+    def _fed(self, earlier: Inst) -> i64:
+        """A bit for each dword of the victim's sources that is written. The last bit stands for all further ones."""
+        if not self.feeds_victim(earlier):
+            return 0
+        fed: i64 = _FURTHER_DWORDS if self.victim.role & r.LEAVES else 0
+        bit: i64 = 1
+        sources = vectors(self.victim.reads)
+        while sources:
+            for code in range(first(sources), end(sources)):
+                fed |= bit if covers(earlier.writes, code, code + 1) else 0
+                bit = min(2 * bit, _FURTHER_DWORDS)
+            sources = rest(sources)
+        return fed
+
     def step(self, earlier: Inst, state: i64) -> i64:
-        """The state counts vector instructions, with 16 once a source's write is passed and 32 once EXEC's is too."""
+        passed = state & 15  # vector instructions
+        second = state >> 4 & 3  # how many more of them can pair with a write that has been passed
+        armed = state >> 6 & 3  # the same, once a write to EXEC has been passed as well
+        written = state >> 8  # the sources whose last write has been passed
         if not earlier.role & r.VALU:
-            if earlier.role & r.WRITES_EXEC and state & 16:
-                return state | 32
+            if earlier.role & r.WRITES_EXEC:
+                return state & ~0xC0 | max(armed, second) << 6
             return STOP if _drains_valu(earlier) else state
-        if self.feeds_victim(earlier):
-            if state & 32:
-                self.found = True
-                return STOP
-            state |= 16
-        return STOP if state & 15 >= (8 if state & 16 else 4) else state + 1
+        fed = self._fed(earlier) & ~written
+        # Another function may start with the write to EXEC and the second write.
+        if fed and (armed or (self.victim.role & r.LEAVES and passed < 3)):
+            self.found = True
+            return STOP
+        second = 3 if fed and passed <= 4 else max(second - 1, 0)
+        armed = max(armed - 1, 0)
+        if passed >= 4 and not second and not armed:
+            return STOP
+        return (written | fed & ~_FURTHER_DWORDS) << 8 | armed << 6 | second << 4 | passed + 1
 
 
 class _CompareBeforePermute(_Hazard):
     """v_permlane straight after v_cmpx. A v_nop is dropped too early to help, so the remedy is an idle move."""
 
-    def __init__(self, isa: InstructionSet) -> None:
-        super().__init__(isa, r.VALU_WRITES_EXEC, r.PERMLANE, 1)
+    def __init__(self, isa: InstructionSet, is_called: bool) -> None:
+        super().__init__(isa, r.VALU_WRITES_EXEC | r.CALL, r.PERMLANE, 1)
+        self.is_called = is_called
 
     def step(self, earlier: Inst, state: i64) -> i64:
+        if earlier.role & r.CALL:  # it may have ended with one
+            self.found = True
+            return STOP
         if not earlier.role & r.VALU or earlier.op.name == "v_nop":
             return state
         self.found = self.found or (earlier.op.format == VOPC and earlier.role & r.VALU_WRITES_EXEC != 0)
         return STOP
+
+    def at_entry(self) -> None:
+        self.found = self.found or self.is_called
 
     def remedy(self, out: list[Inst]) -> None:
         out.append(make(self.isa, "v_mov_b32", 0, self.victim.src0, self.victim.src0))
@@ -133,7 +168,8 @@ def _avoid(function: MachineFunction, hazard: _Hazard) -> None:
         since_cause: i64 = 0
         for inst in block.insts:
             role = inst.role
-            if since_cause < hazard.reach and role & hazard.victims and hazard.strikes(block, out, inst):
+            exposed = since_cause < hazard.reach or role & r.LEAVES != 0
+            if exposed and role & hazard.victims and hazard.strikes(block, out, inst):
                 hazard.remedy(out)
             out.append(inst)
             if role & hazard.cause:
@@ -147,11 +183,11 @@ def avoid_forwarding_hazards(function: MachineFunction) -> None:
     target = function.context.target
     isa = function.context.isa
     roles = function.roles
-    if roles & r.PERMLANE and roles & r.VALU_WRITES_EXEC and target.has("vcmpx-permlane-hazard"):
-        _avoid(function, _CompareBeforePermute(isa))
+    if roles & r.PERMLANE and roles & (r.VALU_WRITES_EXEC | r.LEAVES) and target.has("vcmpx-permlane-hazard"):
+        _avoid(function, _CompareBeforePermute(isa, function.context.entry is None))
     if roles & r.WMMA:
         _avoid(function, _MatrixChain(isa))
     if roles & r.TRANS and target.has("valu-trans-use-hazard"):
         _avoid(function, _TransUse(isa))
-    if roles & r.WRITES_EXEC and target.generation == 11 and target.wave == 64:
+    if roles & (r.WRITES_EXEC | r.LEAVES) and target.generation == 11 and target.wave == 64:
         _avoid(function, _PartialForwarding(isa))

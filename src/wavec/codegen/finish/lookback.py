@@ -22,6 +22,9 @@ class Lookback:
         """The state before `earlier`, or STOP. A path starts in state 0."""
         raise NotImplementedError
 
+    def at_entry(self) -> None:
+        """A path has reached the start of the function."""
+
     def walk(self, block: MachineBlock, before: list[Inst]) -> bool:
         """`before` is the part of `block` above the start. False if there were too many paths to follow them all."""
         state = self._through(before, len(before), 0)
@@ -33,6 +36,8 @@ class Lookback:
         while blocks:
             start = states.pop()
             successor = blocks.pop()
+            if successor.index == 0:
+                self.at_entry()
             for pred in successor.preds:
                 key = (int(pred.index) << 24 | start) << 1 | _skips_last(pred, successor)
                 if key not in seen:

@@ -102,7 +102,7 @@ class _Expander:
         self.caches = _caches[target]
         self.isa = context.isa
         self.target = target
-        self.single_wave = context.entry is not None and context.workgroup_size <= target.wave
+        self.single_wave = context.workgroup_size <= target.wave
         self.out: list[Inst] = []
 
     def expand(self, inst: Inst, access: Access) -> None:

@@ -11,10 +11,14 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from wavec.codegen.finish.counters import COUNTERS
+from wavec.codegen.finish.counters import COUNTERS, DS
 
 SLOTS: Final = 832  # for each counter
 _OLDEST: Final = 63  # no counter can tell greater ages apart
+
+# In `busy`, beside the counters: the kinds of access to LDS since its counter was last at zero.
+READING_LDS: Final = 1 << COUNTERS
+WRITING_LDS: Final = 2 << COUNTERS
 
 
 class Snapshot:
@@ -85,7 +89,7 @@ class Pending:
     def wait(self, counter: i64, count: i64) -> None:
         bit = 1 << counter
         if count == 0:
-            self.busy &= ~bit
+            self.busy &= ~(bit | READING_LDS | WRITING_LDS) if counter == DS else ~bit
             self.unordered &= ~bit
         elif self.unordered & bit:
             return

@@ -17,6 +17,7 @@ VCC_BITS: Final = 0b11
 M0_BITS: Final = 0b1100
 EXEC_BITS: Final = 0b110000
 SCC_BIT: Final = 0b1000000
+NUMBERED_BITS: Final = (1 << VCC) - 1 << 8
 ALL_SCALARS: Final = (1 << SCALAR_CODES + 8) - 1
 
 

@@ -117,6 +117,8 @@ _BY_PREFIX: Final[list[tuple[str, int]]] = [
 ]
 _BY_NAME: Final = {
     "s_barrier": BARRIER,
+    "s_barrier_signal": BARRIER,
+    "s_barrier_signal_isfirst": BARRIER,
     "s_waitcnt": WAIT,
     "s_waitcnt_vscnt": WAIT,
     "s_wait_loadcnt": WAIT,

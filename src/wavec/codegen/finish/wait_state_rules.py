@@ -6,12 +6,13 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from wavec.codegen.convention import RETURN_ADDRESS, is_callee_saved
 from wavec.codegen.finish import roles as r
 from wavec.codegen.finish.matrix_hazards import MOST_MATRIX_STATES, MatrixHazards, after_dot
-from wavec.codegen.finish.registers import covers, overlap, scalars, vectors
+from wavec.codegen.finish.registers import covers, end, first, overlap, rest, scalars, vectors
 from wavec.codegen.finish.roles import reads_any
 from wavec.codegen.machine import Inst
-from wavec.isa.instruction import NONE
+from wavec.isa.instruction import NONE, VCC, dpp_control
 from wavec.isa.operands import slot_size
 from wavec.target.machine import Target
 
@@ -25,7 +26,11 @@ _WRITES_DATA: Final = 5  # an SGPR offset delays the store by one state
 _READS_OUTSIDE_TRANS: Final = 6
 _AFTER_MFMA: Final = 7
 _AFTER_DOT: Final = 8
+_FEEDS_DPP: Final = 9  # its destination counts, if some lanes may keep their old value
+_READS_VCC: Final = 10
 
+_EVERY_LANE: Final = dpp_control(0, 15, 15, True)
+_JUMP_STATES: Final = 2  # a jump, and the fetch after it
 _VECTOR: Final = r.VALU | r.VECTOR_MEMORY
 _LANE: Final = r.READS_LANE | r.SELECTS_LANE
 
@@ -46,8 +51,8 @@ def _rules(target: Target) -> list[_Rule]:
     rules = [
         _Rule("SGPR to memory", r.VALU_WRITES_SCALAR, r.VMEM, _READS_SCALAR, 5),
         _Rule("EXEC to memory or DPP", r.VALU_WRITES_EXEC, r.VMEM | r.DPP, _ALWAYS, 5),
-        _Rule("VGPR to DPP", _VECTOR, r.DPP, _TOUCHES_VECTOR, 2),
-        _Rule("VCC to div_fmas", r.VALU_WRITES_VCC, r.DIV_FMAS, _ALWAYS, 4),
+        _Rule("VGPR to DPP", r.VALU, r.DPP, _FEEDS_DPP, 2),
+        _Rule("VCC to div_fmas", r.VALU_WRITES_VCC, r.DIV_FMAS, _READS_VCC, 4),
         _Rule("lane select", r.VALU_WRITES_SCALAR, r.SELECTS_LANE, _SELECTS_LANE, 4),
         _Rule("hardware register", r.SETREG, r.SETREG | r.GETREG, _ALWAYS, 2),
         _Rule("M0", r.SALU_WRITES_M0, r.READS_M0_EARLY, _ALWAYS, 1),
@@ -89,6 +94,17 @@ def _rules(target: Target) -> list[_Rule]:
     return rules
 
 
+def _hands_over_scalars(writer: Inst, jump: Inst) -> bool:
+    """Whether the function that is called, or returned to, may read an SGPR that `writer` has written."""
+    returns = jump.role & r.RETURN != 0 and jump.src0 == RETURN_ADDRESS
+    ranges = writer.writes
+    while ranges:
+        if first(ranges) < VCC and (not returns or is_callee_saved(first(ranges)) or is_callee_saved(end(ranges) - 1)):
+            return True
+        ranges = rest(ranges)
+    return False
+
+
 class Exposure:
     """The rules under which one role comes second."""
 
@@ -110,8 +126,10 @@ class WaitStates:
         self.matrix = MatrixHazards(target)
         self.exposures: dict[int, Exposure] = {}
         self.seconds: i64 = r.LEAVES
+        self.lasting: i64 = 0  # the roles whose hazards can outlast the next instruction and a branch
         for rule in self.rules:
             self.seconds |= rule.second
+            self.lasting |= rule.first if rule.states > 2 else 0
 
     def exposure(self, role: i64) -> Exposure:
         key = role & self.seconds
@@ -133,15 +151,18 @@ class WaitStates:
         if dependence == _AFTER_MFMA:
             return self.matrix.after_mfma(first, second)
         if second.role & r.LEAVES:
-            # Anything may follow. The jump, and the fetch after it, are taken as two states.
-            return rule.states - 2
+            # Anything may follow that the calling convention allows.
+            on_scalars = dependence == _READS_SCALAR or dependence == _SELECTS_LANE
+            if dependence == _READS_VCC or (on_scalars and not _hands_over_scalars(first, second)):
+                return 0
+            return rule.states - _JUMP_STATES
         if dependence == _AFTER_DOT:
             return after_dot(first, second)
         if dependence == _WRITES_DATA:
             if not covers(second.writes, first.src1, first.src1 + slot_size(first, 1)):
                 return 0
             return rule.states - 1 if NONE < first.src3 < 128 else rule.states
-        if dependence == _ALWAYS:
+        if dependence == _ALWAYS or dependence == _READS_VCC:
             found = True
         elif dependence == _READS_SCALAR:
             found = reads_any(second, scalars(first.writes))
@@ -150,7 +171,7 @@ class WaitStates:
         else:
             written = vectors(first.writes)
             found = reads_any(second, written)
-            if dependence == _TOUCHES_VECTOR:
+            if dependence == _TOUCHES_VECTOR or (dependence == _FEEDS_DPP and ~second.control & _EVERY_LANE):
                 found = found or overlap(second.writes, written)
             elif dependence == _READS_OUTSIDE_TRANS:
                 found = found and not second.role & r.TRANS

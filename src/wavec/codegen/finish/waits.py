@@ -24,12 +24,12 @@ from wavec.codegen.finish.counters import (
     with_count,
 )
 from wavec.codegen.finish.lds_loads import LdsLoads
-from wavec.codegen.finish.pending import Pending, Snapshot
+from wavec.codegen.finish.pending import READING_LDS, WRITING_LDS, Pending, Snapshot
 from wavec.codegen.finish.registers import REGISTER_CODES, end, first, rest
 from wavec.codegen.finish.sweep import Sweep, first_branch, last_latch
 from wavec.codegen.finish.timing import Timing
-from wavec.codegen.machine import ASYNC_MARK, ASYNC_WAIT, Inst, MachineBlock, MachineFunction
-from wavec.isa.instruction import NONE, STORES, VGPR0
+from wavec.codegen.machine import ASYNC_MARK, ASYNC_WAIT, LDS_MEMORY, Inst, MachineBlock, MachineFunction
+from wavec.isa.instruction import NONE, PSEUDO, READS_DST, STORES, VGPR0
 from wavec.isa.operands import slot_size
 
 _SPECIAL: Final = r.BARRIER | r.LEAVES | r.INDEXED
@@ -42,6 +42,29 @@ _MERGE_REACH: Final = 24
 _MERGE_DELAY: Final = 4
 
 
+def _lds_use(inst: Inst) -> i64:
+    """READING_LDS, WRITING_LDS or 0. Permutes pass through the unit and leave its memory alone."""
+    access = inst.access
+    if not inst.role & (r.LDS | r.FLAT | r.LOADS_TO_LDS) or (
+        access is not None and access.invariant and inst.role & r.LDS
+    ):
+        return 0
+    return WRITING_LDS if inst.op.flags & STORES or inst.role & r.LOADS_TO_LDS else READING_LDS
+
+
+def _races_past(block: MachineBlock, barrier: i64, in_flight: i64) -> bool:
+    """Whether another wave's use of LDS, between this barrier and the next, may meet these of ours."""
+    insts = block.insts
+    for position in range(barrier + 1, len(insts)):
+        inst = insts[position]
+        if inst.role & r.BARRIER:
+            return False
+        use = _lds_use(inst)
+        if inst.role & r.LEAVES or (use and (use | in_flight) & WRITING_LDS):
+            return True
+    return len(block.succs) != 0
+
+
 class _WaitPlacer(Sweep):
     def __init__(self, function: MachineFunction) -> None:
         super().__init__(function)
@@ -51,6 +74,7 @@ class _WaitPlacer(Sweep):
         self.is_kernel = context.entry is not None
         self.optimise = context.options.opt_level > 0
         self.ordered_writes = target.has("vmem-write-vgpr-in-order")
+        self.flat_for_global = not target.has("flat-global-insts")
         self.stores_hold_data = target.generation == 6
         self.drain_at_barrier = not target.has("back-off-barrier")
         self.timing = Timing(target)
@@ -89,7 +113,7 @@ class _WaitPlacer(Sweep):
                 if pending.guarding:
                     self._guard(inst)
                 if role & _SPECIAL:
-                    self._guard_special(inst)
+                    self._guard_special(inst, block, position)
                 if self.wanted != NO_WAIT:
                     self._place(position)
                 self.clock += 8 if role & (r.MFMA | r.WMMA) else 1
@@ -188,16 +212,20 @@ class _WaitPlacer(Sweep):
 
     def _guard(self, inst: Inst) -> None:
         counters = self.pending.guarding
-        self._guard_ranges(inst.reads, counters & ~(1 << EXPORT))
+        reads = inst.reads
         if inst.more_reads:
             self._guard_ranges(inst.more_reads, counters)
-        if inst.role & (r.VMEM | r.FLAT) == r.VMEM and self.ordered_writes:
+        in_order = inst.role & r.VMEM != 0 and self.ordered_writes and not self._is_generic(inst)
+        if in_order and inst.op.flags & (READS_DST | STORES) == READS_DST:
+            reads = rest(reads)  # a 16-bit load keeps the other half without reading it
+        self._guard_ranges(reads, counters & ~(1 << EXPORT))
+        if in_order:
             counters &= ~(1 << LOAD) | self.pending.unordered
         self._guard_ranges(inst.writes, counters)
         if self.has_lds_loads and inst.role & (r.LDS | r.FLAT):
             self._want_done(LOAD, self.lds_loads.aliasing(inst))
 
-    def _guard_special(self, inst: Inst) -> None:
+    def _guard_special(self, inst: Inst, block: MachineBlock, position: i64) -> None:
         pending = self.pending
         if inst.role & r.RETURN:
             self._want_zero(pending.busy & ~self.counters.kept_across_calls)
@@ -205,6 +233,16 @@ class _WaitPlacer(Sweep):
             self._want_zero(pending.guarding)
         elif inst.role & r.BARRIER and self.drain_at_barrier:
             self._want_zero(pending.busy)
+        elif inst.role & r.BARRIER and pending.busy & (READING_LDS | WRITING_LDS) and count_of(self.wanted, DS):
+            # No fence has asked for this wait, but without it the barrier would not order what it stands between.
+            self._want_zero(1 << DS if _races_past(block, position, pending.busy) else 0)
+
+    def _is_generic(self, inst: Inst) -> bool:
+        """Whether it may go to LDS or to memory. Before gfx9, flat instructions also stand for global ones."""
+        access = inst.access
+        if not inst.role & r.FLAT:
+            return False
+        return not self.flat_for_global or access is None or access.memory & LDS_MEMORY != 0
 
     def _issue(self, inst: Inst) -> None:
         pending = self.pending
@@ -221,11 +259,13 @@ class _WaitPlacer(Sweep):
             pending.unordered |= 1 << counters.scalar
         elif role & r.LDS:
             self._count(DS, inst.writes, self.timing.near_memory)
+            pending.busy |= _lds_use(inst)
         elif not role & r.INVALIDATE:
             counter = LOAD if inst.dst != NONE or role & r.LOADS_TO_LDS else counters.store
             self._count(counter, inst.writes, self.timing.far_memory)
-            if role & r.FLAT:
+            if self._is_generic(inst):
                 self._count(DS, inst.writes, self.timing.near_memory)
+                pending.busy |= _lds_use(inst)
                 pending.unordered |= 1 << counter | 1 << DS
             if role & r.LOADS_TO_LDS:
                 self.lds_loads.issue(inst)
@@ -309,7 +349,9 @@ class _WaitPlacer(Sweep):
             insts = self.blocks[index].insts
             self.scan_budget -= len(insts) + 1
             for inst in insts:
-                if open_counters:
+                if inst.role & r.WAIT:
+                    open_counters &= ~self._drained_by(inst)
+                elif open_counters:
                     open_counters &= ~self._loaded_by(inst.reads, fresh)
                     users.append(inst)
                     masks.append(open_counters)
@@ -321,6 +363,15 @@ class _WaitPlacer(Sweep):
             counters = masks[index] & ~self._loaded_by(inst.reads, fresh)
             self._guard_ranges(inst.reads, counters)
             self._guard_ranges(inst.more_reads, counters)
+
+    def _drained_by(self, wait: Inst) -> i64:
+        if wait.op is SOFT_WAIT:
+            return self.counters.physical(wait.offset)
+        counts = NO_WAIT if wait.op.format == PSEUDO else self.counters.with_instruction(NO_WAIT, wait)
+        counters: i64 = 0
+        for counter in range(COUNTERS):
+            counters |= 0 if count_of(counts, counter) else 1 << counter
+        return counters
 
     def _loaded_by(self, ranges: i64, fresh: i64) -> i64:
         counters: i64 = 0
