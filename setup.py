@@ -41,7 +41,8 @@ ANNOTATION_IMPORT = re.compile(
     r"(?m)^from (typing|mypy_extensions) import ((ClassVar|Final|NoReturn|[iu]\d+)(, )?)+$"
     r"|^from collections.abc import Callable$(?![\s\S]*= Callable)"  # a type alias is evaluated
 )
-GUARDED_IMPORT = r'if __import__("wavec").TYPE_CHECKING: \g<0>'
+GUARDED_IMPORT = r"if not __name__: \g<0>"
+FUTURE_IMPORT = "from __future__ import annotations"  # means nothing to mypyc, yet is run
 
 # Module bodies and the wrappers that interpreted code calls are a third of the C, and none runs often.
 COLD_FUNCTION = re.compile(
@@ -85,7 +86,8 @@ def stage_sources():
     shutil.copytree(SOURCE, STAGE)
     modules = sorted(path for package in COMPILE_PATH for path in (STAGE / package).rglob("*.py"))
     for path in modules:
-        path.write_text(ANNOTATION_IMPORT.sub(GUARDED_IMPORT, path.read_text("utf-8")), "utf-8")
+        text = path.read_text("utf-8").replace(FUTURE_IMPORT, "")
+        path.write_text(ANNOTATION_IMPORT.sub(GUARDED_IMPORT, text), "utf-8")
     return modules
 
 

@@ -1,6 +1,6 @@
 """Finds two traps of mypyc's native integers, which the type checker accepts.
 
-A left shift or a product with an `i32` operand wraps silently in the compiled build, but not in the interpreted one.
+With an `i32` operand the compiled build works in 32 bits: a shift or product wraps, and a wide mask does not fit.
 A conditional expression with a native and a plain integer makes an object, which is many times slower.
 """
 
@@ -28,11 +28,22 @@ def _names(type: Type | None) -> set[str]:
     return {found.type.name} if isinstance(found, Instance) else set()
 
 
+def _is_constant(node: nodes.Expression) -> bool:
+    if isinstance(node, nodes.UnaryExpr):
+        return _is_constant(node.expr)
+    if isinstance(node, nodes.OpExpr):
+        return _is_constant(node.left) and _is_constant(node.right)
+    is_final = isinstance(node, nodes.RefExpr) and isinstance(node.node, nodes.Var) and node.node.is_final
+    return is_final or isinstance(node, nodes.IntExpr)
+
+
 def _problem(node: nodes.Expression, types: dict[nodes.Expression, Type]) -> str:
-    if isinstance(node, nodes.OpExpr) and node.op in ("<<", "*"):
+    if isinstance(node, nodes.OpExpr):
         operands = _names(types.get(node.left)) | _names(types.get(node.right))
-        if "i32" in operands and "list" not in operands:
-            return f"`{node.op}` in 32 bits; widen its operand with int()"
+        grows = node.op in ("<<", "*") and "list" not in operands
+        narrows = "int" in operands and node.op in ("&", "|", "^", ">>") and not _is_constant(node.right)
+        if "i32" in operands and (grows or (narrows and not _is_constant(node.left))):
+            return f"`{node.op}` in 32 bits; widen its i32 operand with int()"
     own = _names(types.get(node))
     if isinstance(node, nodes.ConditionalExpr) and len(own) > 1 and own & NATIVE:
         return f"this mixes {' and '.join(sorted(own))}; convert one side"

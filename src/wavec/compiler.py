@@ -6,14 +6,11 @@ import gc
 
 from wavec import TYPE_CHECKING
 from wavec.codegen.context import Options
-from wavec.codegen.module.driver import CompiledModule
+from wavec.codegen.module.driver import CompiledModule, read_verified
 from wavec.codegen.module.resources import KernelResources
 from wavec.codegen.module.settings import settle_target
 from wavec.errors import Error, InternalError, SourceError
-from wavec.ir.reader import read_module
 from wavec.ir.values import GlobalValue, Module
-from wavec.ir.verifier import verify_module
-from wavec.objfile.linker import link
 from wavec.objfile.objects import WEAK
 from wavec.target.machine import Target
 
@@ -67,9 +64,7 @@ class Source:
             raise error.locate(self.data, self.filename) from None
 
     def read(self) -> Module:
-        module = read_module(self.data, self.filename)
-        verify_module(module)
-        return module
+        return read_verified(self.data, self.filename)
 
     def warnings(self, found: list[tuple[GlobalValue, str]]) -> list[str]:
         """Each as one line. Lines are counted in one pass, since a large module may have a warning per function."""
@@ -141,7 +136,7 @@ class Code:
 
     def __init__(self, request: Request) -> None:
         module = request.build()
-        self.hsaco = link(module.output.file)
+        self.hsaco = module.link()
         self.target = module.target.id
         self.wave = module.target.wave
         self.kernels = {

@@ -49,12 +49,23 @@ def _outermost_left(loop: Loop, destination: Loop | None) -> Loop:
     return loop
 
 
-def first_member(blocks: int) -> int:
+def _first_member(blocks: int) -> int:
     return (blocks & -blocks).bit_length() - 1
 
 
+def _members(base: int, blocks: int) -> list[int]:
+    members: list[int] = []
+    while blocks:
+        members.append(base + _first_member(blocks))
+        blocks &= blocks - 1
+    return members
+
+
 class Reconvergence:
-    """Takes a reducible graph whose nodes are numbered in compact order. Sets of blocks are bits of an int."""
+    """Takes a reducible graph whose nodes are numbered in compact order.
+
+    A set of blocks is the bits of an int, counted from the block that holds the set, so most stay small.
+    """
 
     def __init__(self, succs: list[list[int]]) -> None:
         count = len(succs)
@@ -83,7 +94,7 @@ class Reconvergence:
             for target in targets:
                 left = loop
                 while left >= 0 and target > self.loop_end[left]:
-                    self.exits[left] |= 1 << target
+                    self.exits[left] |= 1 << target - left
                     left = self.outer_loop[left]
 
     def solve(self, divergent: list[bool]) -> None:
@@ -97,39 +108,42 @@ class Reconvergence:
     def restart(self) -> None:
         self.waiting = [0] * len(self.succs)
 
+    def first_waiting(self, block: int) -> int:
+        """The first block that may have parked lanes while this one runs; past the last if there is none."""
+        waiting = self.waiting[block]
+        return block + _first_member(waiting) if waiting else len(self.succs)
+
+    def exit_blocks(self, header: int) -> list[int]:
+        return _members(header, self.exits[header])
+
     def visit(self, block: int, divergent: bool) -> bool:
         """Pass on the parked lanes of one block, in order. True if a loop turned out to be divergent."""
         waiting = self.waiting[block]
         if self.divergent_loop[block]:
-            exits = self.exits[block] & ~waiting
-            waiting |= exits
-            self.waiting[block] = waiting
-            while exits:
-                self.parked[first_member(exits)] = True
-                exits &= exits - 1
-        first = first_member(waiting) if waiting else len(self.succs)
-        if waiting:
-            self.waiting[first] |= waiting & (waiting - 1)
+            for exit in _members(block, self.exits[block] & ~waiting):
+                self.parked[exit] = True
+            waiting = self.waiting[block] = waiting | self.exits[block]
+        first = self._pass_on(block, waiting) if waiting else len(self.succs)
         changed = False
         together = waiting
         for target in self.succs[block]:
             if target > block:
                 if divergent:
-                    together |= 1 << target
-                else:
-                    self._go_on(waiting | 1 << target, target, False)
+                    together |= 1 << target - block
+                elif self._pass_on(block, waiting | 1 << target - block) != target:
+                    self.parked[target] = True
             changed = self._leave_loops(block, target, divergent, first) or changed
         if divergent:
             for target in self.succs[block]:
-                if target > block:
-                    self._go_on(together, target, self.pred_count[target] > 1)
+                if target > block and (self._pass_on(block, together) != target or self.pred_count[target] > 1):
+                    self.parked[target] = True
         return changed
 
-    def _go_on(self, blocks: int, target: int, joins: bool) -> None:
-        first = first_member(blocks)
-        self.waiting[first] |= blocks & (blocks - 1)
-        if joins or first != target:
-            self.parked[target] = True
+    def _pass_on(self, block: int, blocks: int) -> int:
+        """The wave goes on at the first of them, which is returned, while the others wait."""
+        distance = _first_member(blocks)
+        self.waiting[block + distance] |= blocks >> distance ^ 1
+        return block + distance
 
     def _leave_loops(self, block: int, target: int, divergent: bool, first_waiting: int) -> bool:
         changed = False

@@ -17,17 +17,33 @@ if wavec.TYPE_CHECKING:
 def run_command(
     name: str, action: Callable[[list[str]], int | None], arguments: list[str] | None, collect: bool = True
 ) -> int:
-    """The exit status of `action`. Without `arguments` it takes the process's own, and the process is about to end.
+    """The exit status of `action`. Without `arguments` it takes the process's own.
 
-    A command that handles one module saves time with `collect=False`: a module's cycles all live to the end.
+    A command that handles one module saves time with `collect=False`: a module's cycles all live to the end, and a
+    process that is ours ends without freeing them.
     """
     pauses = not collect and gc.isenabled()
     if pauses:
         gc.disable()
     try:
-        status = action(sys.argv[1:] if arguments is None else arguments) or 0
-        sys.stdout.flush()
+        status = _status(name, action, sys.argv[1:] if arguments is None else arguments)
+        if arguments is None and not collect:
+            sys.stderr.flush()
+            os._exit(status)
         return status
+    finally:
+        if arguments is None:
+            gc.freeze()  # or the interpreter's last collection walks all that was built
+        if pauses:
+            gc.enable()
+
+
+def _status(name: str, action: Callable[[list[str]], int | None], arguments: list[str]) -> int:
+    try:
+        try:
+            return action(arguments) or 0
+        finally:
+            sys.stdout.flush()
     except Error as error:
         report(error_text(name, error))
         return 1
@@ -36,11 +52,6 @@ def run_command(
         return 1
     except KeyboardInterrupt:
         return 130
-    finally:
-        if arguments is None:
-            gc.freeze()  # or the interpreter's last collection walks all that was built
-        if pauses:
-            gc.enable()
 
 
 def error_text(name: str, error: Error) -> str:
@@ -52,7 +63,7 @@ def report(message: str) -> None:
 
 
 def is_compiled() -> bool:
-    return not (import_module("wavec.ir.types").__file__ or "").endswith(".py")
+    return not (import_module("wavec.codegen.context").__file__ or "").endswith(".py")
 
 
 def load_vectors_alone() -> None:

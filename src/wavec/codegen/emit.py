@@ -10,7 +10,6 @@ from wavec.codegen.finish.counters import NO_WAIT, Counters, with_count
 from wavec.codegen.finish.roles import make
 from wavec.codegen.machine import Inst, MachineFunction
 from wavec.isa.encoder import encode
-from wavec.isa.text import instruction_text
 
 _PRELOAD_ENTRY: Final = 256  # where firmware that preloads arguments starts a wave
 _RELOCATION_SUFFIXES: Final = ["", "@rel32@lo", "@rel32@hi", "@gotpcrel32@lo", "@gotpcrel32@hi"]
@@ -87,6 +86,8 @@ def symbol_text(name: str) -> str:
 
 def function_text(function: MachineFunction, label_prefix: str) -> list[str]:
     """A block's label is the prefix and its index. The function must start on a multiple of 256 if it preloads."""
+    from wavec.isa.text import instruction_text  # a code object needs none of it
+
     isa = function.context.isa
     labelled = {inst.target.index for block in function.blocks for inst in block.insts if inst.target is not None}
     lines = ["\t" + instruction_text(isa, inst) for inst in _preload_prologue(function)]

@@ -10,7 +10,7 @@ from typing import Final
 
 from mypy_extensions import i32
 
-from wavec.analysis.reconvergence import Reconvergence, first_member
+from wavec.analysis.reconvergence import Reconvergence
 from wavec.codegen import machine as m
 from wavec.codegen.indexing import is_indexed
 from wavec.codegen.machine import NO_REGS, Inst, MachineBlock, MachineFunction, Phi, Reg, Spill
@@ -204,7 +204,7 @@ class _Linearizer:
             head.insts.append(self.function.make("s_cbranch_execz", i.NONE))
             head.succs = [block, block]
             block.preds = [head]
-            self.plans[first_member(waiting)].edges.append(_Edge(head, 0, block, masks))
+            self.plans[self.flow.first_waiting(index)].edges.append(_Edge(head, 0, block, masks))
         return masks
 
     def _side(self, plan: _Plan, succ: MachineBlock) -> str:
@@ -248,10 +248,7 @@ class _Linearizer:
                 if target not in masks:
                     is_same = all(other.masks.get(target) is mask for other in edges)
                     masks[target] = mask if is_same else self._mask_phi(head, [e.masks.get(target) for e in edges])
-        exits = self.flow.exits[index] if self.flow.divergent_loop[index] else 0
-        while exits:
-            target = first_member(exits)
-            exits &= exits - 1
+        for target in self.flow.exit_blocks(index) if self.flow.divergent_loop[index] else m.NO_PLACES:
             if self.plans[target].kind == _COLLECTED:
                 masks[target] = self._mask_phi(head, [masks.get(target)])
                 plan.loop_phis[target] = head.phis[-self.size :]
@@ -288,7 +285,7 @@ class _Linearizer:
                     tail.preds, tail.succs = [block], [succ]
                     block.succs[side] = tail
                 own = self._collect(tail.insts, masks, succ.index, self.exec)
-            following = self.plans[first_member(self.flow.waiting[index] | 1 << int(succ.index))]
+            following = self.plans[min(self.flow.first_waiting(index), int(succ.index))]
             following.may_be_empty = following.may_be_empty or plan.may_be_empty
             following.edges.append(_Edge(tail, tail_side, block, own))
 
@@ -313,14 +310,14 @@ class _Linearizer:
         block = plan.block
         insts = block.insts
         plan.condition = condition = insts.pop().uses
-        ahead = self.flow.waiting[index]
+        ahead = self.flow.first_waiting(index)
         for succ in plan.succs:
             if succ.index > index:
-                ahead |= 1 << int(succ.index)
+                ahead = min(ahead, int(succ.index))
                 if self.plans[succ.index].kind == _COLLECTED:
                     lanes = self._emit(insts, self._side(plan, succ), self._new_mask(), self.exec, condition)
                     masks = self._collect(insts, masks, succ.index, lanes)
-        following = self.plans[first_member(ahead)]
+        following = self.plans[ahead]
         direct: MachineBlock | None = None
         for succ in plan.succs:
             if succ.index <= index or (succ is following.block and not self.flow.parked[succ.index]):

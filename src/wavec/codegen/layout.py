@@ -139,7 +139,7 @@ def _repeats_pair(function: MachineFunction, out: list[Inst], high: Inst) -> boo
     for at in range(len(out) - 2, max(0, len(out) - _LOOK_BACK), -1):
         inst, before = out[at], out[at - 1]
         if inst.op is high.op and inst.literal == high.literal and before.literal == low.literal:
-            if _is_constant_pair(before, inst) and not changed >> (inst.dst >> 1) & 1:
+            if _is_constant_pair(before, inst) and not changed >> (int(inst.dst) >> 1) & 1:
                 if before.dst == low.dst:
                     out.pop()
                 else:
@@ -149,7 +149,7 @@ def _repeats_pair(function: MachineFunction, out: list[Inst], high: Inst) -> boo
             break
         for code, size in ((inst.dst, inst.op.dst_size), (inst.dst2, inst.op.dst2_size)):
             if 0 <= code < i.VCC:
-                changed |= (2 << (code + max(size, 1) - 1 >> 1)) - (1 << (code >> 1))
+                changed |= (2 << (int(code) + max(int(size), 1) - 1 >> 1)) - (1 << (int(code) >> 1))
     return False
 
 

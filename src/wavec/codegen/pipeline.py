@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Final
 
 from wavec.analysis.uniformity import Uniformity
-from wavec.codegen.assembly.expand import expand_assembly
 from wavec.codegen.context import FunctionContext
 from wavec.codegen.exec_masks import lower_exec_masks
 from wavec.codegen.finish.pipeline import FINISH_PASSES
@@ -64,7 +63,10 @@ def compile_function(context: FunctionContext) -> MachineFunction:
         if held_back > context.max_vgprs - 4:
             message = f"@{context.function.name} cannot be compiled in {context.max_vgprs} VGPRs; raise its budget"
             raise SourceError(message, context.function.position)
-    expand_assembly(function)  # the registers that it names count, but not against the budget
+    if function.has_assembly:
+        from wavec.codegen.assembly.expand import expand_assembly
+
+        expand_assembly(function)  # the registers that it names count, but not against the budget
     for name, finishing_pass in FINISH_PASSES:
         finishing_pass(function)
         _after(name, function)

@@ -45,12 +45,13 @@ def _attributes(text: str) -> Attributes:
 
 
 class Intrinsic:
-    def __init__(self, name: str, row: str) -> None:
-        results, parameters, function_attributes, value_attributes = row.split("\t")
-        self.name = name
+    def __init__(self, row: str) -> None:
+        name, results, parameters, function_attributes, value_attributes = row.split("\t")
+        self.name = "llvm." + name
         self.results = results.split()
         self.vararg = parameters.endswith("...")
         self.parameters = parameters.removesuffix("...").split()
+        self.patterns = self.results + self.parameters
         self.attributes = _attributes(function_attributes)
         sets = [_attributes(text) for text in value_attributes.split("|")]
         self.result_attributes = sets[0]
@@ -64,7 +65,7 @@ class Intrinsic:
             return None
         if signature.vararg != self.vararg:
             return None
-        patterns = self.results + self.parameters
+        patterns = self.patterns
         actual = results + signature.fields
         found = [actual[index] for index, pattern in enumerate(patterns) if pattern.startswith("*")]
         for index, pattern in enumerate(patterns):
@@ -96,33 +97,33 @@ def _fits(type: Type, pattern: str, overloads: list[Type]) -> bool:
 
 def _load_rows() -> dict[str, str]:
     if not _rows:
-        with open(os.path.join(os.path.dirname(__file__), "intrinsics.tsv"), encoding="ascii") as file:
-            lines = file.read().splitlines()
+        with open(os.path.join(os.path.dirname(__file__), "intrinsics.tsv"), "rb") as file:
+            lines = file.read().decode().replace("\r", "").split("\n")
         loaded: dict[str, str] = {}
-        for line in lines:
-            name, _, row = line.partition("\t")
-            loaded["llvm." + name] = row
+        for line in lines[:-1]:
+            loaded[line[: line.find("\t")]] = line
         _rows.update(loaded)
     return _rows
 
 
 def find_intrinsic(symbol: str) -> Intrinsic | None:
     """The intrinsic that a function's name, such as "llvm.fma.f32", stands for; None if LLVM 22 has none."""
+    if not symbol.startswith("llvm."):
+        return None
     rows = _load_rows()
-    name = symbol[:200]
+    name = symbol[5:200]
+    suffix = ""
     while name not in rows:
-        dot = name.rfind(".")
-        if dot < 0:
+        name, dot, suffix = name.rpartition(".")
+        if not dot:
             return None
-        name = name[:dot]
-    suffix = symbol[len(name) + 1 :].partition(".")[0]
     if suffix.isalpha() and suffix not in ("half", "bfloat", "float", "double", "ptr"):
         return None  # not a type, so a longer name of a later release
     if suffix and "*" not in rows[name]:
         return None
     found = _intrinsics.get(name)
     if found is None:
-        found = _intrinsics.setdefault(name, Intrinsic(name, rows[name]))
+        found = _intrinsics.setdefault(name, Intrinsic(rows[name]))
     return found
 
 

@@ -57,7 +57,7 @@ class InstructionPrinter(ValuePrinter):
     def instruction(self, instruction: Instruction) -> str:
         text = opcode_text(instruction) + self._after_opcode(instruction)
         for mark, flag in keywords.TAIL_MARKS.items():
-            if instruction.flags & flag:
+            if int(instruction.flags) & flag:
                 text = f"{mark} {text}"
         if instruction.metadata:
             text += self.attachments(instruction.metadata, ", ")

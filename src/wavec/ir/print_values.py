@@ -29,7 +29,7 @@ def flags_text(instruction: Instruction) -> str:
     """The flags that follow the opcode, each with a space before it."""
     if not instruction.flags:
         return ""
-    left = instruction.flags & keywords.allowed_flags(instruction.op)
+    left = int(instruction.flags) & keywords.allowed_flags(instruction.op)
     if left & ops.INBOUNDS:
         left &= ~ops.NUSW
     too_new = instruction.op == ops.UITOFP or instruction.op == ops.SITOFP

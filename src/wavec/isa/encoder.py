@@ -128,7 +128,7 @@ def _encode_scalar(isa: InstructionSet, inst: Instruction, out: BytesWriter) -> 
     format = op.format
     if format == PSEUDO:
         refuse(isa, inst, "it is a pseudo-instruction")
-    if inst.neg | inst.abs | inst.op_sel | inst.form:
+    if inst.neg | inst.abs | inst.op_sel or inst.form:
         refuse(isa, inst, "a scalar instruction takes no modifiers")
     layout = isa.layouts[format]
     word = layout.prefix | op.number << layout.shift | dst_field(isa, inst) << 16
@@ -191,7 +191,7 @@ def _check_vector(isa: InstructionSet, inst: Instruction) -> None:
     reads = constant_bus_reads(inst)
     if reads > 1 and reads > constant_bus_limit(isa, inst):
         refuse(isa, inst, "it reads too many scalar values")
-    if inst.form | inst.neg | inst.abs | inst.op_sel | inst.omod == 0 and not inst.clamp:
+    if not (inst.form or inst.clamp or inst.neg | inst.abs | inst.op_sel | inst.omod):
         return
     if (inst.neg | inst.abs) & ~op.neg_mask or (inst.abs and op.dst2_size):
         refuse(isa, inst, "it does not take this neg or abs")

@@ -59,7 +59,7 @@ _FLAGS: Final = (
 def read_table(family: str) -> list[list[str]]:
     """The lines of each part."""
     with open(os.path.join(os.path.dirname(__file__), "tables", f"{family}.txt"), "rb") as file:
-        return [part.splitlines() for part in file.read().decode().replace("\r", "").split("\n\n")]
+        return [part.split("\n") for part in file.read().decode().replace("\r", "").rstrip().split("\n\n")]
 
 
 class InstructionSet:
@@ -73,9 +73,9 @@ class InstructionSet:
         self._shapes = shapes
         self._rows: dict[str, str] = {}
         for row in rows:
-            name, available, rest = row.split(" ", 2)
-            if letters[0] in available:
-                self._rows[name] = rest
+            space = row.find(" ")
+            if row.find(letters[0], space, row.find(" ", space + 1)) >= 0:
+                self._rows[row[:space]] = row
         self._opcodes: dict[str, Opcode] = {}
         self._by_number: dict[int, str] = {}
 
@@ -154,14 +154,14 @@ class InstructionSet:
         if not self._by_number:
             found: dict[int, str] = {}
             for op in map(self.get, self._rows):
-                found[op.number << 5 | op.format] = op.name
+                found[op.number << 5 | int(op.format)] = op.name
                 found[op.long_number << 5 | VOP3] = op.name
                 found[op.dual_number << 5] = op.name
             self._by_number = found
         return self.find(self._by_number.get(number << 5 | format, ""))
 
     def _make(self, name: str) -> Opcode:
-        fields = self._rows[name].split()
+        fields = self._rows[name].split()[2:]
         op = Opcode(name, FORMAT_NAMES.index(fields[1]))
         numbers, _, dual = fields[2].partition("+")
         number, _, long_number = numbers.partition(",")

@@ -1,4 +1,7 @@
-"""Prepares a module for the code generator. A scan of each function decides which passes run on it."""
+"""Prepares a module for the code generator. A scan of each function decides which passes run on it.
+
+The large passes that optimised input seldom needs are loaded when it does.
+"""
 
 from __future__ import annotations
 
@@ -7,19 +10,13 @@ from typing import Final
 from wavec.ir.values import Function, Module
 from wavec.passes import scan
 from wavec.passes.address_spaces import infer_address_spaces
-from wavec.passes.atomics.run import combine_atomics
 from wavec.passes.buffer_pointers import lower_buffer_pointers
-from wavec.passes.expand_atomics import expand_atomics
 from wavec.passes.float_remainder import expand_float_remainders
 from wavec.passes.hints import remove_hints
-from wavec.passes.inline import inline_calls
 from wavec.passes.masked_memory import expand_masked_memory
 from wavec.passes.memory_intrinsics import lower_memory_intrinsics
 from wavec.passes.normalise_cfg import normalise_cfg
-from wavec.passes.optimise import optimise
 from wavec.passes.options import PassOptions
-from wavec.passes.promote_allocas import promote_allocas
-from wavec.passes.sinking.division import bypass_long_divisions
 from wavec.passes.sinking.live_ranges import shorten_live_ranges
 from wavec.passes.stack import copy_byval_arguments, place_allocas
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
@@ -51,6 +48,8 @@ def prepare_module(module: Module, options: PassOptions) -> None:
             needs[function] = found
             has_calls = has_calls or found & scan.HAS_CALLS != 0
     if has_calls:
+        from wavec.passes.inline import inline_calls
+
         callers = inline_calls(module, options.opt_level)
         for function in callers:
             needs[function] = scan.scan(function) | _WAS_INLINED_INTO
@@ -78,6 +77,8 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
     normalise_cfg(function, optimising)
     unoptimised = needs & _WAS_INLINED_INTO != 0
     if needs & scan.HAS_ALLOCAS:  # an optimiser leaves none that can be promoted, nor flat pointers to the rest
+        from wavec.passes.promote_allocas import promote_allocas
+
         unoptimised = promote_allocas(function) or unoptimised or needs & scan.HAS_FLAT_ACCESSES != 0
         place_allocas(function)
     if needs & scan.HAS_FLAT_ACCESSES:  # after promotion, which frees the pointers held in allocas
@@ -85,11 +86,15 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
     if needs & (scan.HAS_ALLOCAS | scan.HAS_FLAT_ACCESSES):  # both can make branch conditions constant
         normalise_cfg(function, optimising)
     if unoptimised and optimising:
+        from wavec.passes.optimise import optimise
+
         optimise(function, module)
         if scan.scan(function) & scan.HAS_FLAT_ACCESSES:  # pointers that unrolling has freed
             infer_address_spaces(function)
             normalise_cfg(function)
     if optimising and needs & scan.HAS_LONG_DIVISIONS:  # after `optimise`, which finds divisors that are constant
+        from wavec.passes.sinking.division import bypass_long_divisions
+
         bypass_long_divisions(function, module)
         normalise_cfg(function)
     if optimising:  # before atomics are combined: their one-lane blocks would each repeat shared work
@@ -98,6 +103,9 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
         expand_wave_reductions(function, module, options.target)
         normalise_cfg(function)
     if needs & scan.HAS_ATOMICS:  # after inference: what is native depends on the address space
+        from wavec.passes.atomics.run import combine_atomics
+        from wavec.passes.expand_atomics import expand_atomics
+
         if optimising:  # before expansion, so that one lane runs a compare-and-swap loop for the wave
             combine_atomics(function, module, options, options.atomic_strategy, True)
         expand_atomics(function, module, options)

@@ -14,8 +14,6 @@ from wavec.isa.text import register_text
 
 
 def expand_assembly(function: MachineFunction) -> None:
-    if not function.has_assembly:
-        return
     blocks: list[MachineBlock] = []
     count = 0
     for block in function.blocks:

@@ -49,7 +49,7 @@ class _Recent:
         return 0
 
     def ready_at(self, back: i64) -> i64:
-        return self.ready[self.count - back + 1 & 3] if back else 0
+        return self.ready[self.count - back + 1 & 3] if back else i64(0)
 
 
 def insert_delays(function: MachineFunction) -> None:

@@ -55,7 +55,7 @@ class _TransUse(_Hazard):
 
     def step(self, earlier: Inst, state: i64) -> i64:
         if not earlier.role & r.VALU:
-            return STOP if _drains_valu(earlier) else state
+            return i64(STOP) if _drains_valu(earlier) else state
         if earlier.role & r.TRANS:
             if self.feeds_victim(earlier):
                 self.found = True
@@ -63,7 +63,7 @@ class _TransUse(_Hazard):
             if state & 8:
                 return STOP
             state |= 8
-        return STOP if state & 7 == 5 else state + 1
+        return i64(STOP) if state & 7 == 5 else state + 1
 
 
 class _PartialForwarding(_Hazard):
@@ -89,7 +89,7 @@ class _PartialForwarding(_Hazard):
         sources = vectors(self.victim.reads)
         while sources:
             for code in range(first(sources), end(sources)):
-                fed |= bit if covers(earlier.writes, code, code + 1) else 0
+                fed |= bit if covers(earlier.writes, code, code + 1) else i64(0)
                 bit = min(2 * bit, _FURTHER_DWORDS)
             sources = rest(sources)
         return fed
@@ -102,13 +102,13 @@ class _PartialForwarding(_Hazard):
         if not earlier.role & r.VALU:
             if earlier.role & r.WRITES_EXEC:
                 return state & ~0xC0 | max(armed, second) << 6
-            return STOP if _drains_valu(earlier) else state
+            return i64(STOP) if _drains_valu(earlier) else state
         fed = self._fed(earlier) & ~written
         # Another function may start with the write to EXEC and the second write.
         if fed and (armed or (self.victim.role & r.LEAVES and passed < 3)):
             self.found = True
             return STOP
-        second = 3 if fed and passed <= 4 else max(second - 1, 0)
+        second = i64(3) if fed and passed <= 4 else max(second - 1, 0)
         armed = max(armed - 1, 0)
         if passed >= 4 and not second and not armed:
             return STOP

@@ -80,7 +80,7 @@ class MatrixHazards:
             return max(timing.result, timing.memory_read)
         result = mfma.writes
         if user.role & MFMA:
-            return self._between_mfmas(mfma, user) if reads_any(user, result) else 0
+            return self._between_mfmas(mfma, user) if reads_any(user, result) else i64(0)
         if reads_any(user, result) or overlap(user.writes, result):
             timing = self.timing(mfma)
             return timing.memory_read if user.role & VECTOR_MEMORY else timing.result

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
+from mypy_extensions import i32
+
 from wavec.codegen.finish.counters import DS, LDS_LOADS, LOAD, SCALAR, STORE, soft_wait
 from wavec.codegen.finish.roles import LOADS_TO_LDS, SMEM, VMEM, make
 from wavec.codegen.machine import (
@@ -129,7 +131,7 @@ class _Expander:
         scope = access.scope
         if inst.op is not FENCE and not access.memory & GLOBAL_MEMORY:
             scope = min(scope, WORKGROUP if access.memory & LDS_MEMORY else SINGLE_THREAD)
-        return WAVEFRONT if scope == WORKGROUP and self.single_wave else scope
+        return i32(WAVEFRONT) if scope == WORKGROUP and self.single_wave else scope
 
     def _ordered(self, inst: Inst, access: Access) -> None:
         scope = self._scope(inst, access)

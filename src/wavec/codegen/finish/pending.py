@@ -56,14 +56,14 @@ class Pending:
     def number(self, counter: i64, slot: i64) -> i64:
         """Of the operation that the slot waits for, or 0."""
         number = self._numbers[counter * SLOTS + slot]
-        return number if number > self.done[counter] else 0
+        return number if number > self.done[counter] else i64(0)
 
     def newest(self, counter: i64, low: i64, high: i64) -> i64:
         """The highest `number` in a range of slots."""
         number: i64 = 0
         for index in range(counter * SLOTS + low, counter * SLOTS + high):
             number = max(number, self._numbers[index])
-        return number if number > self.done[counter] else 0
+        return number if number > self.done[counter] else i64(0)
 
     def issue(self, counter: i64) -> i64:
         self.issued[counter] += 1

@@ -62,22 +62,22 @@ class _Reorderer:
     def _read(self, code: i64) -> i64:
         number = self.numbered
         distance = number - self.last_reader[code]
-        self.readers[code] = self.readers[code] >> distance | _SELF if distance < _WINDOW else _SELF
+        self.readers[code] = self.readers[code] >> distance | _SELF if distance < _WINDOW else i64(_SELF)
         self.last_reader[code] = number
         distance = number - self.writer[code]
-        return _SELF >> distance if distance < _WINDOW else 0
+        return _SELF >> distance if distance < _WINDOW else i64(0)
 
     def _write(self, code: i64) -> i64:
         number = self.numbered
         distance = number - self.writer[code]
-        needs = _SELF >> distance if distance < _WINDOW else 0
+        needs = _SELF >> distance if distance < _WINDOW else i64(0)
         self.writer[code] = number
         distance = number - self.last_reader[code]
         return needs | self.readers[code] >> distance if distance < _WINDOW else needs
 
     def _dependences(self, inst: Inst) -> i64:
         self.numbered += 1
-        needs = self._read(EXEC) if inst.role & (r.VALU | r.VECTOR_MEMORY) else 0
+        needs = self._read(EXEC) if inst.role & (r.VALU | r.VECTOR_MEMORY) else i64(0)
         ranges = inst.reads
         while ranges:
             for code in range(first(ranges), end(ranges)):
@@ -192,7 +192,7 @@ class _Reorderer:
             if others & 1:
                 other = insts[self.head + place]
                 if other.op.dual_number >= 0 and not other.form and (other.dst ^ inst.dst) & 1:
-                    time = _UNKNOWN if reads_any(other, inst.writes) else self._ready(insts, place)
+                    time = i64(_UNKNOWN) if reads_any(other, inst.writes) else self._ready(insts, place)
                     if time != _UNKNOWN and time <= self.clock + _PAIRING_DELAY:
                         dual = self._pair(inst, other)
                         if dual is not None:

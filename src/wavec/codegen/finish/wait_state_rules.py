@@ -129,7 +129,7 @@ class WaitStates:
         self.lasting: i64 = 0  # the roles whose hazards can outlast the next instruction and a branch
         for rule in self.rules:
             self.seconds |= rule.second
-            self.lasting |= rule.first if rule.states > 2 else 0
+            self.lasting |= rule.first if rule.states > 2 else i64(0)
 
     def exposure(self, role: i64) -> Exposure:
         key = role & self.seconds
@@ -175,7 +175,7 @@ class WaitStates:
                 found = found or overlap(second.writes, written)
             elif dependence == _READS_OUTSIDE_TRANS:
                 found = found and not second.role & r.TRANS
-        return rule.states if found else 0
+        return rule.states if found else i64(0)
 
 
 _tables: Final[dict[Target, WaitStates]] = {}

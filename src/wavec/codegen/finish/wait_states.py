@@ -52,7 +52,7 @@ class _Padder(Lookback):
         if earlier.role & self.exposure.firsts and (state < self.exposure.reach or earlier.role & r.MFMA):
             self.missing = max(self.missing, self.table.between(earlier, self.second, self.exposure) - state)
         state += (earlier.offset & 15) + 1 if earlier.role & r.NOP else 1
-        return state if state < self.reach else STOP
+        return state if state < self.reach else i64(STOP)
 
     def _missing_before(self, block: MachineBlock, out: list[Inst], inst: Inst) -> i64:
         if not inst.role & self.table.seconds:
@@ -60,14 +60,14 @@ class _Padder(Lookback):
         self.second = inst
         self.exposure = self.table.exposure(inst.role)
         near_mfma = len(out) - self.last_mfma < MOST_MATRIX_STATES
-        self.reach = MOST_MATRIX_STATES if near_mfma else self.exposure.reach
+        self.reach = i64(MOST_MATRIX_STATES) if near_mfma else self.exposure.reach
         self.missing = 0
         return self.missing if self.walk(block, out) else self.reach
 
     def _sink_one(self, block: MachineBlock, out: list[Inst], inst: Inst, missing: i64, near_end: bool) -> bool:
         """Moves an ALU instruction to the end of `out`, if `inst` then lacks fewer states and no other lacks any."""
         # The top of a loop has been padded for the order in which its last instructions stand now.
-        fixed = _IMPASSABLE | r.SALU_WRITES_M0 | (self.table.lasting if near_end else 0)
+        fixed = _IMPASSABLE | r.SALU_WRITES_M0 | (self.table.lasting if near_end else i64(0))
         for at in range(len(out) - 2, max(len(out) - _SINK_REACH, 0), -1):
             mover = out[at]
             if not mover.role & (r.PLAIN_VALU | r.SALU) or mover.role & fixed:

@@ -176,7 +176,7 @@ class _WaitPlacer(Sweep):
 
     def _want_done(self, counter: i64, number: i64) -> None:
         if number:
-            age = 0 if self.pending.unordered >> counter & 1 else self.pending.issued[counter] - number
+            age = i64(0) if self.pending.unordered >> counter & 1 else self.pending.issued[counter] - number
             self._want(counter, min(age, self.counters.limits[counter] - 1))
 
     def _request(self, inst: Inst) -> None:
@@ -261,7 +261,7 @@ class _WaitPlacer(Sweep):
             self._count(DS, inst.writes, self.timing.near_memory)
             pending.busy |= _lds_use(inst)
         elif not role & r.INVALIDATE:
-            counter = LOAD if inst.dst != NONE or role & r.LOADS_TO_LDS else counters.store
+            counter = i64(LOAD) if inst.dst != NONE or role & r.LOADS_TO_LDS else counters.store
             self._count(counter, inst.writes, self.timing.far_memory)
             if self._is_generic(inst):
                 self._count(DS, inst.writes, self.timing.near_memory)
@@ -356,7 +356,7 @@ class _WaitPlacer(Sweep):
                     users.append(inst)
                     masks.append(open_counters)
                 if inst.role & r.MEMORY and inst.dst != NONE:
-                    counter = self.counters.scalar if inst.role & r.SMEM else DS if inst.role & r.LDS else LOAD
+                    counter = self.counters.scalar if inst.role & r.SMEM else i64(DS if inst.role & r.LDS else LOAD)
                     for code in range(first(inst.writes), end(inst.writes)):
                         self.loaded[code] = fresh + counter
         for index, inst in enumerate(users):
@@ -367,7 +367,7 @@ class _WaitPlacer(Sweep):
     def _drained_by(self, wait: Inst) -> i64:
         if wait.op is SOFT_WAIT:
             return self.counters.physical(wait.offset)
-        counts = NO_WAIT if wait.op.format == PSEUDO else self.counters.with_instruction(NO_WAIT, wait)
+        counts = i64(NO_WAIT) if wait.op.format == PSEUDO else self.counters.with_instruction(NO_WAIT, wait)
         counters: i64 = 0
         for counter in range(COUNTERS):
             counters |= 0 if count_of(counts, counter) else 1 << counter
@@ -387,7 +387,7 @@ class _WaitPlacer(Sweep):
         out: list[Inst] = []
         start: i64 = 0
         for index in range(len(waits) + 1):
-            stop = waits[index] >> _POSITION_SHIFT if index < len(waits) else len(insts)
+            stop = waits[index] >> _POSITION_SHIFT if index < len(waits) else i64(len(insts))
             for position in range(start, stop):
                 inst = insts[position]
                 if not inst.role & r.WAIT:

@@ -134,7 +134,7 @@ def _index(g: Lowering, value: Value, count: int, extension: int, depth: int) ->
                 if found.constant:
                     return found
         elif (op == ops.OR and value.flags & ops.DISJOINT) or (
-            (op == ops.ADD or op == ops.SHL or op == ops.MUL) and value.flags & extension == extension
+            (op == ops.ADD or op == ops.SHL or op == ops.MUL) and int(value.flags) & extension == extension
         ):
             found = _split_operation(g, value, count, extension, depth + 1)
             if found.constant:

@@ -120,7 +120,7 @@ def _line(g: Lowering, value: Value, header: NodeBlock, exact: int, depth: int) 
         return _line(g, value.operands[0], header, inner, depth + 1)
     if op == ops.OR and value.flags & ops.DISJOINT:
         op = ops.ADD
-    elif (op != ops.ADD and op != ops.SUB and op != ops.MUL and op != ops.SHL) or value.flags & exact != exact:
+    elif (op != ops.ADD and op != ops.SUB and op != ops.MUL and op != ops.SHL) or int(value.flags) & exact != exact:
         return None
     a = _line(g, value.operands[0], header, exact, depth + 1)
     b = None if a is None else _line(g, value.operands[1], header, exact, depth + 1)
@@ -146,7 +146,7 @@ def _counter(g: Lowering, phi: Instruction, header: NodeBlock, exact: int) -> _L
         return None
     back = int(g.uniformity.place[phi.targets[0].index] < header.index)
     following = phi.operands[back]
-    if not isinstance(following, Instruction) or following.op != ops.ADD or following.flags & exact != exact:
+    if not isinstance(following, Instruction) or following.op != ops.ADD or int(following.flags) & exact != exact:
         return None
     first, second = following.operands[0], following.operands[1]
     amount = second if first is phi else first

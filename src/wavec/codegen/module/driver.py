@@ -12,12 +12,21 @@ from wavec.codegen.module.resources import KernelResources, Totals, add_up
 from wavec.codegen.module.settings import settle_version
 from wavec.codegen.module.usage import Usage
 from wavec.codegen.pipeline import compile_function
+from wavec.ir.reader import read_module
 from wavec.ir.values import GlobalValue, Module
+from wavec.ir.verifier import verify_module
 from wavec.objfile.descriptor import Descriptor
+from wavec.objfile.linker import link
 from wavec.objfile.metadata import metadata_note
 from wavec.passes.options import PassOptions
 from wavec.passes.pipeline import prepare_module
 from wavec.target.machine import Target
+
+
+def read_verified(source: bytes, filename: str) -> Module:
+    module = read_module(source, filename)
+    verify_module(module)
+    return module
 
 
 class CompiledFunction:
@@ -62,6 +71,9 @@ class CompiledModule:
         self.metadata = module_metadata(module, self.target_name, self.version, kernels)
         if options.is_hsa():
             self.output.file.note.append(metadata_note(self.metadata))
+
+    def link(self) -> bytes:
+        return link(self.output.file)
 
     def _add_kernel(self, kernel: CompiledFunction, resources: KernelResources) -> None:
         function = kernel.machine.context.function

@@ -6,7 +6,6 @@ from wavec.analysis.callgraph import CallGraph, constant_parts
 from wavec.ir import ops
 from wavec.ir.types import LDS_SPACE
 from wavec.ir.values import Function, GlobalVariable, InlineAsm, Module
-from wavec.passes.attributor.agprs import assembly_need
 
 
 class Usage:
@@ -25,6 +24,8 @@ class Usage:
                 if instruction.op == ops.CALL:
                     callee = instruction.operands[-1]
                     if isinstance(callee, InlineAsm):
+                        from wavec.passes.attributor.agprs import assembly_need  # seldom needed
+
                         self.agprs = max(self.agprs, assembly_need(instruction, callee))
                     elif not (isinstance(callee, Function) and callee.intrinsic):
                         self.makes_calls = True

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
-
 from wavec.codegen import machine as m
 from wavec.codegen.frame import Frame
 from wavec.codegen.machine import Inst, MachineFunction, Spill
@@ -13,6 +11,8 @@ from wavec.isa import instruction as i
 
 def assign_slots(function: MachineFunction) -> int:
     """Values whose times in memory do not overlap share a slot. Returns the number of slots."""
+    import heapq  # most kernels do not spill
+
     layout = Distances(function)
     homes: list[Spill] = []
     for block in function.blocks:
