@@ -21,7 +21,6 @@ from wavec.passes.sinking.live_ranges import shorten_live_ranges
 from wavec.passes.stack import copy_byval_arguments, place_allocas
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
 from wavec.passes.variadics import add_list_parameter, expand_variadics
-from wavec.passes.wave_reductions import expand_wave_reductions
 from wavec.passes.wide_integers import expand_wide_integers
 
 _WAS_INLINED_INTO: Final = 1 << 16  # beside the bits of `scan`
@@ -100,6 +99,8 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
     if optimising:  # before atomics are combined: their one-lane blocks would each repeat shared work
         shorten_live_ranges(function)
     if needs & scan.HAS_WAVE_REDUCTIONS:  # after sinking: whole-wave code must stay in one block
+        from wavec.passes.wave_reductions import expand_wave_reductions
+
         expand_wave_reductions(function, module, options.target)
         normalise_cfg(function)
     if needs & scan.HAS_ATOMICS:  # after inference: what is native depends on the address space

@@ -14,8 +14,9 @@ from wavec.passes.masked_memory import MASKED_INTRINSICS
 from wavec.passes.memory_intrinsics import MEMORY_INTRINSICS
 from wavec.passes.stack import has_byval
 from wavec.passes.variadics import LIST_INTRINSICS
-from wavec.passes.wave_reductions import WAVE_REDUCE
 from wavec.passes.wide_integers import is_too_wide
+
+WAVE_REDUCE: Final = "amdgcn.wave.reduce."
 
 HAS_CALLS: Final = 1 << 0  # of functions with a body
 HAS_BYVAL: Final = 1 << 1

@@ -10,9 +10,9 @@ from wavec.ir.builder import zero
 from wavec.ir.values import Constant, Function, Instruction, Module, Value
 from wavec.passes.atomics.scans import Scanner
 from wavec.passes.expansion import operand
+from wavec.passes.scan import WAVE_REDUCE
 from wavec.target.machine import Target
 
-WAVE_REDUCE: Final = "amdgcn.wave.reduce."
 _OPERATIONS: Final = {
     "add": ops.RMW_ADD,
     "sub": ops.RMW_ADD,
