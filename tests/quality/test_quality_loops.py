@@ -84,3 +84,41 @@ def test_buffer_resources_share_their_constants(target):
     opcodes = run_kernel(target, parameters, body, [a, b, result])
     np.testing.assert_array_equal(result, (a + b) * (np.arange(THREADS) < 250))
     assert count(opcodes, "s_movk_i32") == 1  # the size
+
+
+@pytest.mark.parametrize("target", ["gfx600", "gfx942", "gfx1201"])
+@pytest.mark.parametrize(
+    ("start", "step", "test", "trips", "carries"),
+    [
+        ("0", 1, "ne i32 %next, %n", 12, True),
+        ("0", 1, "ne i32 %n, %i", 13, True),
+        ("%n", -1, "ne i32 %i, 0", 13, True),
+        ("%n", -1, "ne i32 %next, -3", 15, True),
+        ("-8", 4, "ne i32 %next, %aligned", 5, True),
+        ("-8", 4, "ne i32 %next, %n", 5, False),
+        ("0", 3, "ne i32 %next, %n", 4, False),
+        ("2", 3, "ult i32 %next, 12", 4, True),
+        ("0", 3, "slt i32 %next, 12", 4, True),
+        ("20", 3, "ult i32 %next, 12", 1, False),
+        ("0", 5, "slt i32 %next, %n", 3, False),
+        ("0", 1, "eq i32 %next, 1", 2, False),
+    ],
+)
+def test_a_counter_that_only_ends_its_loop_needs_no_compare(target, start, step, test, trips, carries):
+    body = f"""
+  %aligned = and i32 %n, -4
+  br label %loop
+loop:
+  %i = phi i32 [ {start}, %entry ], [ %next, %loop ]
+  %sum = phi i32 [ 0, %entry ], [ %total, %loop ]
+  %total = add i32 %sum, %tid
+  %next = add i32 %i, {step}
+  %again = icmp {test}
+  br i1 %again, label %loop, label %end
+end:
+  %to = getelementptr i32, ptr addrspace(1) %out, i32 %tid
+  store i32 %total, ptr addrspace(1) %to"""
+    out = np.zeros(THREADS, np.uint32)
+    opcodes = run_kernel(target, "ptr addrspace(1) %out, i32 %n", body, [out, np.int32(12)])
+    np.testing.assert_array_equal(out, trips * np.arange(THREADS))
+    assert count(opcodes, "s_cmp") == (not carries)

@@ -98,6 +98,7 @@ class Access:
         self.align = 1
         self.size = 0  # in bytes
         self.root: Value | None = None  # the object that it lies in, if no other root can overlap that
+        self.type_class: i32 = 0  # from `analysis.access_types`
         self.base = -1  # accesses with equal `base` differ only by `offset`
         self.offset = 0
         self.inside = 0  # an offset at which the base is known to point into the same object
@@ -116,6 +117,7 @@ class Access:
         made.align = self.align
         made.size = self.size
         made.root = self.root
+        made.type_class = self.type_class
         made.base = self.base
         made.offset = self.offset
         made.inside = self.inside
@@ -138,7 +140,10 @@ class Access:
             return self.offset < other.offset + other.size and other.offset < self.offset + self.size
         if self.root is not None and other.root is not None and self.root is not other.root:
             return False
-        return not self._is_excluded_by(other) and not other._is_excluded_by(self)
+        return not (self.has_other_type(other) or self._is_excluded_by(other) or other._is_excluded_by(self))
+
+    def has_other_type(self, other: Access) -> bool:
+        return self.type_class != other.type_class and self.type_class != 0 and other.type_class != 0
 
     def _is_excluded_by(self, other: Access) -> bool:
         return other.noalias != 0 and any(scopes & ~other.noalias == 0 for scopes in self.alias_scopes)

@@ -11,6 +11,7 @@ from wavec.codegen.exec_masks import lower_exec_masks
 from wavec.codegen.finish.pipeline import FINISH_PASSES
 from wavec.codegen.frame import Frame
 from wavec.codegen.graph.bypasses import delay_bypasses
+from wavec.codegen.graph.counters import count_to_zero
 from wavec.codegen.graph.pairing import pair_floats
 from wavec.codegen.graph.uses import count_uses, mark_whole_wave
 from wavec.codegen.graph.vectorize import vectorize
@@ -83,6 +84,7 @@ def _select(context: FunctionContext, uniformity: Uniformity) -> MachineFunction
     # Packed arithmetic cannot overlap a matrix instruction, as plain arithmetic can.
     elif graph.pairable > 1 and not graph.has_matrices and context.options.opt_level > 0 and pair_floats(graph):
         count_uses(graph)
+    count_to_zero(graph)
     delay_bypasses(graph)
     function = select_function(graph)
     graph.release()

@@ -20,7 +20,7 @@ from wavec.passes.reinterpret import extract_bytes, insert_bytes, reinterpret
 from wavec.passes.ssa import Renamer, Variable
 
 # Indexing a vector at run time costs instructions for each element.
-MAX_INDEXED_BYTES: Final = 32
+MAX_INDEXED_BYTES: Final = 64
 MAX_INDEXED_ELEMENTS: Final = 16
 _MAX_AGGREGATE_BYTES: Final = 1024  # of one load or store
 

@@ -56,6 +56,7 @@ BOTH: Final = 32
 EITHER: Final = 33
 DIFFER: Final = 34
 NOT: Final = 35
+CARRY: Final = 36  # out of the scalar ADD that is its argument; only as the condition that ends a block
 
 # Pairs of words, low word first.
 ADD64: Final = 40

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.analysis.access_types import ANY_TYPE
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.memory_paths import fit_offset, widest_access
 from wavec.codegen.graph.nodes import MemoryNode, Node, NodeBlock
@@ -36,6 +37,7 @@ class _Group:
         self.first = first
         self.members = [first]
         self.passed: list[Access] = []  # the stores to the same base that a later load would move across
+        self.needs_type = False  # it has passed a store that only the type of its first load keeps apart
 
 
 def vectorize(g: Pairs) -> None:
@@ -85,6 +87,8 @@ class _Merger:
                 blocked = not same_base and access.may_overlap(first.access)
                 if same_base:
                     group.passed.append(access)
+                elif access.has_other_type(first.access):
+                    group.needs_type = True
             else:
                 blocked = same_base and any(access.may_overlap(store) for store in group.passed)
             if blocked or len(group.members) + len(group.passed) >= _MOST_MEMBERS:
@@ -94,8 +98,12 @@ class _Merger:
         if node.operation or access.base < 0:
             return
         if home is not None and home.first.access.is_like(access):
-            home.members.append(node)
-            return
+            same_type = home.first.access.type_class == access.type_class
+            if same_type or not home.needs_type:
+                if not same_type:
+                    home.first.access.type_class = ANY_TYPE
+                home.members.append(node)
+                return
         if len(self.open) >= _MOST_OPEN:
             self._close(self.open[0])
         self.open.append(_Group(node))
@@ -203,6 +211,9 @@ class _Merger:
         access = run.members[0].access.copy()
         access.size = run.size if second is None else 2 * run.size
         access.root = leader.access.root
+        for member in run.members if second is None else run.members + second.members:
+            if member.access.type_class != access.type_class:
+                access.type_class = ANY_TYPE
         data: list[Node] = []
         if leader.op == n.STORE:
             data = _stored_words(g, run) if second is None else _stored_words(g, run) + _stored_words(g, second)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from wavec.analysis.access_types import ANY_TYPE
 from wavec.codegen import machine as m
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.graph import any_vector
@@ -94,7 +95,17 @@ def _place_of(g: Lowering, instruction: Instruction, pointer: Value) -> Place:
     read_metadata(g, instruction, access)
     if instruction.ordering != ops.NOT_ATOMIC:
         _set_ordering(access, instruction)
+    elif instruction.metadata:
+        access.type_class = _type_class(g, instruction)
     return place
+
+
+def _type_class(g: Lowering, instruction: Instruction) -> int:
+    is_plain = instruction.ordering == ops.NOT_ATOMIC and not instruction.flags & ops.VOLATILE
+    if not is_plain or (instruction.op != ops.LOAD and instruction.op != ops.STORE):
+        return ANY_TYPE
+    tag = find_metadata(instruction.metadata, "tbaa")
+    return ANY_TYPE if tag is None else g.access_types.class_of(tag)
 
 
 def read_metadata(g: Lowering, instruction: Instruction, access: Access) -> None:
@@ -181,6 +192,9 @@ def _is_unwritten(g: Lowering, instruction: Instruction, root: Value | None) -> 
         return False
     if not g.written or find_metadata(instruction.metadata, "amdgpu.noclobber") is not None:
         return True
+    type_class = _type_class(g, instruction)
+    if type_class != ANY_TYPE and not g.written_types & (1 << type_class | 1 << ANY_TYPE):
+        return True
     return root is not None and root not in g.written and None not in g.written
 
 
@@ -209,6 +223,7 @@ def note_write(g: Lowering, instruction: Instruction) -> None:
         if pointer.type.addrspace == types.LDS_SPACE or pointer.type.addrspace == types.PRIVATE_SPACE:
             return
         root = root_of(g, pointer) if instruction.ordering <= ops.MONOTONIC else None
+    g.written_types |= 1 << _type_class(g, instruction)
     if root not in g.written:
         g.written.append(root)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from wavec.analysis.access_types import AccessTypes
 from wavec.analysis.uniformity import Uniformity
 from wavec.codegen.context import FunctionContext
 from wavec.codegen.graph import nodes as n
@@ -40,6 +41,8 @@ class Lowering(Pairs):
         self.values: list[list[Node]] = [NO_NODES] * uniformity.value_count
         self.roots: list[Value | None] = [None] * uniformity.value_count  # what each pointer points into
         self.written: list[Value | None] = []  # the roots of the global memory that may have changed by now
+        self.written_types = 0  # a bit for each class of the writes to it
+        self.access_types = AccessTypes()
         self.has_divergent_loop = True in uniformity.flow.divergent_loop
         self.scope_bits: dict[Metadata, int] = {}  # a bit for each alias scope seen
         self.element_addresses: dict[int, list[Node]] = {}  # by element size, base and index; empty if only seen

@@ -23,7 +23,11 @@ _SCALAR: Final = [f"s_cmp_{relation.replace('ne', 'lg')}32" for relation in _REL
 
 def set_scc(s: Selector, condition: Node) -> None:
     """For a uniform condition. Comparing again is cheaper than keeping a mask, unless it keeps two values alive."""
-    if condition.vector:
+    if condition.op == n.CARRY:
+        step = condition.args[0]
+        s.emit("s_add_u32", [s.reg(step)], s.regs(step.args))
+        step.needed = False
+    elif condition.vector:
         s.emit("s_and" + s.mask_suffix, s.temporary_mask(), s.mask(condition) + s.exec_mask())
     elif (condition.op == n.ICMP or condition.op == n.ICMP64) and (
         condition.block is s.node.block or condition.args[-1].op == CONST or condition.uses == 1
