@@ -239,3 +239,28 @@ def test_calls_between_compilers(llvm, tmp_path, target, ours, name):
         (tmp_path / "linked").read_bytes(), "k", grid=(1, 1, 1), block=(THREADS, 1, 1), args=[out, np.int32(5)]
     )
     assert_results(out, wanted)
+
+
+@pytest.mark.parametrize("target", ["gfx90a", "gfx942"])
+def test_a_callee_preserves_the_upper_accumulation_registers(target):
+    ir = """
+define void @clobber(i32 %x) noinline {
+  call void asm sideeffect "v_accvgpr_write_b32 a32, $0\\0Av_accvgpr_write_b32 a37, $0", "v,~{a32},~{a37}"(i32 %x)
+  ret void
+}
+define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+  %tid = call i32 @llvm.amdgcn.workitem.id.x()
+  call void asm sideeffect "v_accvgpr_write_b32 a32, $0\\0Av_accvgpr_write_b32 a37, 5", "v,~{a32},~{a37}"(i32 %tid)
+  call void @clobber(i32 1000)
+  %low = call i32 asm sideeffect "v_accvgpr_read_b32 $0, a32", "=v"()
+  %high = call i32 asm sideeffect "v_accvgpr_read_b32 $0, a37", "=v"()
+  %sum = add i32 %low, %high
+  %to = getelementptr i32, ptr addrspace(1) %out, i32 %tid
+  store i32 %sum, ptr addrspace(1) %to
+  ret void
+}"""
+    code = wavec.compile(ir, target=target, verify=True)
+    out = np.zeros(64, np.int32)
+    wavec.emulate(code.hsaco, "k", grid=(1, 1, 1), block=(64, 1, 1), args=[out])
+    np.testing.assert_array_equal(out, np.arange(64) + 5)
+    assert wavec.check(code.hsaco) == []

@@ -19,6 +19,7 @@ FRAME_POINTER: Final = 33
 WORKITEM_IDS: Final = VGPR0 + 31
 ARGUMENT_VGPRS: Final = 31
 RESULT_VGPRS: Final = 32
+FIRST_SAVED_AGPR: Final = 32  # from gfx90a on; gfx908 saves none
 
 
 def is_callee_saved(code: int) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.codegen import machine as m
-from wavec.codegen.convention import FRAME_POINTER, STACK_POINTER, is_callee_saved
+from wavec.codegen.convention import FIRST_SAVED_AGPR, FRAME_POINTER, STACK_POINTER, is_callee_saved
 from wavec.codegen.graph.memory_paths import uses_scratch_instructions
 from wavec.codegen.machine import Access, Inst, MachineFunction
 from wavec.ir.types import align_up
@@ -158,6 +158,8 @@ class Frame:
         first_lane = self.reserve_lanes(len(scalars))
         if vectors:  # inline assembly may clobber any
             function.vgprs = max(function.vgprs, vectors[-1] + 1 - VGPR0)
+        if self.target.has("gfx90a-insts"):  # only inline assembly uses these in a function
+            vectors += range(i.AGPR0 + FIRST_SAVED_AGPR, i.AGPR0 + function.agprs)
         whole = self.whole_wave_registers
         offset = self.reserve(4 * (len(whole) + len(vectors)))
         function.sgprs = max(function.sgprs, _FAR_OFFSET + 1 if whole or vectors else STACK_POINTER + 1)
