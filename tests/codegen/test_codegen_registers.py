@@ -1,5 +1,7 @@
 """Register budgets are met, by reordering or by spilling, and the checkers notice when an assignment is wrong."""
 
+import re
+
 import numpy as np
 import pytest
 from code_text import kernel
@@ -72,6 +74,17 @@ def test_vgprs_spill_to_meet_the_budget(target, count):
     assert info.vgprs <= (64 if target == "gfx942" else 32)  # a unified file counts the attribute twice
     assert info.spills or info.vgprs >= count
     assert run(code, DATA) == [rotated(DATA, count, thread, thread) for thread in range(THREADS)]
+
+
+@pytest.mark.parametrize(("target", "sgprs"), [("gfx803", 24), ("gfx900", 100), ("gfx1030", 16), ("gfx1100", 100)])
+def test_spills_beyond_the_offset_field_share_their_bases(target, sgprs):
+    ir = rotating_state(60, "%tid", f'"amdgpu-num-vgpr"="24" "amdgpu-num-sgpr"="{sgprs}"')
+    filler = "%big = alloca [9000 x i8], addrspace(5)\nstore volatile i8 1, ptr addrspace(5) %big\n  %row ="
+    code = wavec.compile(ir.replace("%row =", filler), target=target, verify=True)
+    assert code.kernels["k"].scratch > 9000
+    accesses = re.findall(r"(?:buffer|scratch)_(?:load|store).* s\d+", code.asm)
+    assert 0 < len(re.findall(r"s_mov\w+ s\d+, 0x[248]0+\n", code.asm)) < len(accesses) // 10
+    assert run(code, DATA) == [rotated(DATA, 60, thread, thread) for thread in range(THREADS)]
 
 
 @pytest.mark.parametrize("target", ["gfx700", "gfx942", "gfx1100"])

@@ -7,7 +7,7 @@ from typing import Final
 from wavec.codegen import machine as m
 from wavec.codegen.convention import FIRST_SAVED_AGPR, FRAME_POINTER, STACK_POINTER, is_callee_saved
 from wavec.codegen.graph.memory_paths import uses_scratch_instructions
-from wavec.codegen.machine import Access, Inst, MachineFunction
+from wavec.codegen.machine import Access, Inst, MachineFunction, Reg
 from wavec.ir.types import align_up
 from wavec.isa import instruction as i
 from wavec.isa.instruction import EXEC, INLINE_ZERO, NONE, VGPR0
@@ -17,6 +17,9 @@ from wavec.isa.table import offset_range
 _SAVED_EXEC: Final = 40
 _SAVED_FRAME_POINTER: Final = 42
 _FAR_OFFSET: Final = 43
+_SCALAR_ADDRESS: Final = [0, 0, 1, 0]  # as `Inst.sizes`
+_SCALAR_OFFSET: Final = [0, 0, 0, 1]
+_MOST_FAR_BASES: Final = 12  # that a block keeps in SGPRs at once
 _FLAT_SCRATCH_REGISTER: Final = 20 | 31 << 11  # hwreg(FLAT_SCR_LO); the high half is next
 
 
@@ -35,6 +38,9 @@ class Frame:
         self.lane_registers: list[int] = []
         self.whole_wave_registers: list[int] = []
         self.sgprs_assigned = False
+        self._spill_access = Access(m.SCRATCH_MEMORY)
+        self._far_bases: dict[int, list[Reg]] = {}  # by distance, the latest last
+        self._far_block: list[Inst] = []  # the code that has them
         self.used = [False] * i.AGPR0  # by operand code: the registers that the allocator gave out
 
     def reserved_sgprs(self) -> list[int]:
@@ -71,7 +77,7 @@ class Frame:
         name = ("scratch_" if self.is_flat else "buffer_") + ("store_dword" if stores else "load_dword")
         inst = function.make(name + (f"x{count}" if count > 1 else ""), NONE if stores else code, NONE)
         inst.src1 = code if stores else NONE
-        inst.access = Access(m.SCRATCH_MEMORY)
+        inst.access = self._spill_access
         base = self.base
         inst.offset = offset & offset_range(function.context.isa, inst.op.format)[1]
         if inst.offset != offset:
@@ -80,19 +86,32 @@ class Frame:
         out.append(inst)
 
     def _far_base(self, out: list[Inst], inst: Inst, distance: int) -> int:
-        """Spill code may stand between a compare and its reader, so it keeps SCC."""
+        """The register that holds the base plus `distance`; NONE where `inst` gets a value for it instead."""
+        if self.sgprs_assigned:
+            out.append(self._add_to_base(distance))
+            return _FAR_OFFSET
+        if out is not self._far_block:
+            self._far_block, self._far_bases = out, {}
+        inst.sizes = _SCALAR_ADDRESS if self.is_flat else _SCALAR_OFFSET
+        inst.uses = self._far_bases.pop(distance, m.NO_REGS) or self._new_base(out, distance)
+        self._far_bases[distance] = inst.uses
+        if len(self._far_bases) > _MOST_FAR_BASES:
+            del self._far_bases[next(iter(self._far_bases))]
+        return NONE
+
+    def _add_to_base(self, distance: int) -> Inst:
         function = self.function
         if self.base == NONE:
-            make = function.with_constant(function.make("s_mov_b32", _FAR_OFFSET), 0, distance)
-        else:
-            make = function.with_constant(function.make("s_add_i32", _FAR_OFFSET, self.base), 1, distance)
-        if self.sgprs_assigned:
-            out.append(make)
-            return _FAR_OFFSET
-        make.defs = inst.uses = [function.new_reg(m.SGPR)]
-        make.sizes = []
-        inst.sizes = [0, 0, 1, 0] if self.is_flat else [0, 0, 0, 1]
+            return function.with_constant(function.make("s_mov_b32", _FAR_OFFSET), 0, distance)
+        return function.with_constant(function.make("s_add_i32", _FAR_OFFSET, self.base), 1, distance)
+
+    def _new_base(self, out: list[Inst], distance: int) -> list[Reg]:
+        """Spill code may stand between a compare and its reader, so it keeps SCC."""
+        function = self.function
+        make = self._add_to_base(distance)
+        make.defs, make.sizes = [function.new_reg(m.SGPR)], []
         if self.base == NONE:
+            make.defs[0].constant = m.literal(distance)
             out.append(make)
         else:
             keep = function.make("s_cselect_b32", NONE, INLINE_ZERO + 1, INLINE_ZERO)
@@ -100,7 +119,7 @@ class Frame:
             keep.defs = restore.uses = [function.new_reg(m.SGPR)]
             keep.sizes, restore.sizes = [], [1]
             out.extend([keep, make, restore])
-        return NONE
+        return make.defs
 
     def finish(self) -> None:
         self.sgprs_assigned = True

@@ -23,6 +23,7 @@ class Distances:
             self.starts[index + 1] = self.starts[index] + len(insts) + 1
         self.loop_end = [-1] * len(self.original)  # by header: its last block
         self.loop_of = [-1] * len(self.original)
+        self._loops = vec[i32]([-1] * (3 * len(self.original)))  # by block: its loop's header, start and end
         self._first_use = vec[i64]()  # by value: where its positions start in `_uses`
         self._uses = vec[i32]()
         open_loops: list[int] = []
@@ -32,7 +33,12 @@ class Distances:
             if block.preds and block.preds[-1].index >= block.index:
                 self.loop_end[block.index] = block.preds[-1].index
                 open_loops.append(block.index)
-            self.loop_of[block.index] = open_loops[-1] if open_loops else -1
+            if open_loops:
+                header = self.loop_of[block.index] = open_loops[-1]
+                at = 3 * i64(block.index)
+                self._loops[at] = header
+                self._loops[at + 1] = self.starts[header]
+                self._loops[at + 2] = self.starts[self.loop_end[header] + 1]
 
     def _find_uses(self) -> None:
         users = vec[i64]()
@@ -82,9 +88,10 @@ class Distances:
         if position < reg.next_use_from or position > following >= 0:
             following = reg.next_use = self.next_use(reg, position)
             reg.next_use_from = position
-        header = self.loop_of[block]
+        at = 3 * i64(block)
+        header = self._loops[at]
         if header >= 0:
-            start, end = self.starts[header], self.starts[self.loop_end[header] + 1]
+            start, end = self._loops[at + 1], self._loops[at + 2]
             if following < 0 or following >= end:
                 if reg.block < header:
                     again = self.next_use(reg, start)

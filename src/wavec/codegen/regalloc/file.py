@@ -212,6 +212,8 @@ class RegisterFile:
         while code == NONE and not preserved and self.soft_end < self.end:
             self.grow()
             code = self.find(1, 1, False, True)
+        if code == NONE and not preserved and self.bank == m.VGPR and self.evict_furthest(2 * self.distance(reg)):
+            code = self.find(1, 1, False, True)
         if code == NONE:
             self.evict(reg)
         else:
