@@ -15,8 +15,11 @@ from wavec.isa.table import instruction_set
 from wavec.objfile.descriptor import Descriptor
 from wavec.objfile.loader import load_code_object
 from wavec.objfile.objects import FUNCTION, ObjectFile
+from wavec.target.machine import Target
 
 PRELOAD_ENTRY = 256  # firmware that preloads arguments starts this far in
+
+_Known = dict[Target, dict[bytes, Facts]]  # the instructions decoded so far
 
 
 def read_code_object(data: bytes) -> list[Function]:
@@ -29,10 +32,10 @@ def read_code_object(data: bytes) -> list[Function]:
     names = {address: function.name for address, function in functions.items()}
     names |= {slot.address: names[slot.value] for slot in code.relocations if slot.value in names}
     starts = sorted(functions)
+    known: _Known = {}
     for start, following in zip(starts, [*starts[1:], len(code.image)]):
-        _Reader(functions[start], code.image, names).read(
-            start, start + sizes[start] if sizes.get(start) else following
-        )
+        end = start + sizes[start] if sizes.get(start) else following
+        _Reader(functions[start], code.image, known, names, {}).read(start, end)
     return [functions[start] for start in starts]
 
 
@@ -42,28 +45,29 @@ def read_object_file(file: ObjectFile, descriptors: Mapping[str, Descriptor], me
     entries = {entry[".symbol"]: entry for entry in metadata["amdhsa.kernels"]}
     relocated = {relocation.offset: relocation.symbol.name for relocation in file.text.relocations}
     functions = []
+    known: _Known = {}
     for symbol in file.symbols.values():
         if symbol.kind == FUNCTION and symbol.section is file.text and symbol.size:
             function = Function(symbol.name, target, symbol.name in descriptors)
             if function.is_kernel:
                 function.descriptor = Descriptor.unpack(descriptors[symbol.name].pack(target), target)
                 function.metadata = entries.get(f"{symbol.name}.kd")
-            _Reader(function, text, {}, relocated).read(symbol.offset, symbol.offset + symbol.size)
+            _Reader(function, text, known, {}, relocated).read(symbol.offset, symbol.offset + symbol.size)
             functions.append(function)
     return functions
 
 
 class _Reader:
     def __init__(
-        self, function: Function, image: bytes, names: Mapping[int, str], relocated: Mapping[int, str] | None = None
+        self, function: Function, image: bytes, known: _Known, names: Mapping[int, str], relocated: Mapping[int, str]
     ) -> None:
         """`names` are of the addresses that stand for functions, and `relocated` of the literals still to be set."""
         self.function = function
         self.isa = instruction_set(function.target)
         self.image = image
         self.names = names
-        self.relocated = relocated or {}
-        self.known: dict[bytes, Facts] = {}
+        self.relocated = relocated
+        self.known = known.setdefault(function.target, {})
         self.steps: dict[int, Step] = {}
         self.edges: list[tuple[Step, int]] = []
 

@@ -6,6 +6,7 @@ The rules are those of "Manually Inserted Wait States" in the Vega and CDNA manu
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from wavec.checks.program import Function, within
@@ -29,14 +30,16 @@ class Spacing(NamedTuple):
 
 
 def check_spacing(function: Function, rules: list[Spacing]) -> None:
-    started: dict[Facts, list[tuple[Spacing, int]]] = {}
+    started: dict[Facts, tuple[int, list[tuple[Spacing, int]]]] = {}
+    starters = {rule.first: [other for other in rules if other.first is rule.first] for rule in rules}
     worst: dict[Step, tuple[int, int, Spacing, int, Step]] = {}  # for each step, the hazard that lacks the most
     for first in function.steps:
         if first.facts not in started:
-            started[first.facts] = [(rule, marks) for rule in rules if (marks := rule.first(first.facts))]
-        if not (active := started[first.facts]):
+            active = [(rule, marks) for test in starters if (marks := test(first.facts)) for rule in starters[test]]
+            started[first.facts] = max((rule.states for rule, _ in active), default=0), active
+        window, active = started[first.facts]
+        if not active:
             continue
-        window = max(rule.states for rule, _ in active)
         for second, between in within(first, window, lambda facts: facts.wait_states):
             for rule, marks in active:
                 if between < rule.states and (shared := marks & rule.second(second.facts)):
@@ -50,10 +53,12 @@ def check_spacing(function: Function, rules: list[Spacing]) -> None:
         function.report(rule.name, problem, f"insert {' and '.join(nops)} before it", first, second)
 
 
+@cache
 def valu_writes(registers: int) -> Callable[[Facts], int]:
     return lambda facts: facts.writes & registers if facts.valu else 0
 
 
+@cache
 def _salu_writes(registers: int) -> Callable[[Facts], int]:
     return lambda facts: facts.writes & registers if facts.salu else 0
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from wavec.isa import instruction as codes
 from wavec.isa import waits
 from wavec.isa.instruction import Instruction
-from wavec.isa.operands import DST, DST2, needs_gds, operand_code, operand_size
+from wavec.isa.operands import DST, DST2, needs_gds, operand_code, slot_size
 from wavec.isa.symbols import dependency_counters
 from wavec.isa.table import InstructionSet
 from wavec.isa.text import instruction_text, register_text
@@ -38,9 +40,14 @@ def registers_text(registers: int) -> str:
     return register_text(first, 2 if size > 1 and (VCC | EXEC) >> first & 3 == 3 else 1)
 
 
+@cache
+def _registers(code: int, size: int) -> int:
+    return span(code, size) & REGISTERS if REGISTERS >> code & 1 else 0
+
+
 def slot_registers(inst: Instruction, slot: int) -> int:
     code = operand_code(inst, slot)
-    return span(code, operand_size(inst, slot)) & REGISTERS if code >= 0 and REGISTERS >> code & 1 else 0
+    return _registers(code, slot_size(inst, slot)) if code >= 0 else 0
 
 
 class Facts:
@@ -71,11 +78,9 @@ class Facts:
         if op.name == "s_nop":
             self.wait_states += inst.offset & (15 if isa.generation >= 8 else 7)
 
-        self.sources = [slot_registers(inst, slot) for slot in range(4)]
-        self.result = slot_registers(inst, DST)
         self.reads = self.writes = 0  # EXEC is read only where it is an operand, not where it selects lanes
         self.lane_masks = 0  # the part of `reads` that is taken a bit per lane
-        self._add_operands(inst)
+        self.result, self.sources = self._add_operands(inst)
         if inst.pair:
             self._add_operands(inst.pair)
         self.touches = self.reads | self.writes
@@ -87,12 +92,13 @@ class Facts:
     def drains(self, counter: str) -> bool:
         return self.counts.get(counter) == 0
 
-    def _add_operands(self, inst: Instruction) -> None:
+    def _add_operands(self, inst: Instruction) -> tuple[int, list[int]]:
+        """Gives the result and the four sources."""
         op, lanes = inst.op, self.isa.target.wave // 32
-        result = slot_registers(inst, DST)
-        self.writes |= result | slot_registers(inst, DST2)
+        result, sources = slot_registers(inst, DST), [0, 0, 0, 0]
+        self.writes |= result | slot_registers(inst, DST2) if op.dst2_size else result
         for slot, operand_type in enumerate(op.src_types):
-            source = slot_registers(inst, slot)
+            source = sources[slot] = slot_registers(inst, slot)
             self.reads |= source
             if operand_type == codes.LANE_MASK:
                 self.lane_masks |= source
@@ -107,7 +113,8 @@ class Facts:
             self.writes |= span(codes.EXEC, lanes)
             self.reads |= span(codes.EXEC, lanes) if self.salu else 0
         if self.valu and "swap" in op.name:
-            self.writes |= slot_registers(inst, 0)
+            self.writes |= sources[0]
+        return result, sources
 
     def _counts(self) -> dict[str, int]:
         generation, value = self.isa.generation, self.inst.offset & 0xFFFF

@@ -131,8 +131,12 @@ def relax_branches(function: MachineFunction) -> None:
     has_fault = function.context.target.has("offset-3f-bug")
     reach = _REACH * 15 // 16 if has_fault else _REACH
     count = 0
+    branches = False
     for block in function.blocks:
         count += len(block.insts)
+        branches = branches or (len(block.insts) != 0 and block.insts[-1].target is not None)
+    if not branches:
+        return
     if count * _LONGEST_INSTRUCTION > reach and not _all_reach(isa, function.blocks, reach):
         _add_islands(function)
         if not _all_reach(isa, function.blocks, reach):

@@ -44,8 +44,10 @@ def _move_shift_amounts(isa: InstructionSet, block: MachineBlock, last: int) -> 
             out += [make(isa, "v_swap_b32", 0, spare + half, last - 1 + half) for half in range(2)]
         out.insert(len(out) - 2, inst)
         inst.src0 = spare + 1
-        inst.src1 = spare if inst.src1 == last - 1 else int(inst.src1)
-        inst.dst = spare if inst.dst == last - 1 else int(inst.dst)
+        if inst.src1 == last - 1:
+            inst.src1 = spare
+        if inst.dst == last - 1:
+            inst.dst = spare
         describe(inst, 2)
     block.insts = out
 

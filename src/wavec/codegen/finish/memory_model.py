@@ -183,13 +183,19 @@ class _Expander:
 def apply_memory_model(function: MachineFunction) -> None:
     expander = _Expander(function)
     for block in function.blocks:
-        out = expander.out = []
+        expands = False
         for inst in block.insts:
             if inst.role & (VMEM | SMEM) and inst.op.flags & STORES and inst.dst != NONE:
                 inst.cache |= GLC  # return the old value
             access = inst.access
-            if access is None:
-                out.append(inst)
-            else:
-                expander.expand(inst, access)
-        block.insts = out
+            if access is not None and (access.ordering or access.volatile or access.nontemporal or inst.cache):
+                expands = True
+        if expands:
+            out = expander.out = []
+            for inst in block.insts:
+                access = inst.access
+                if access is None:
+                    out.append(inst)
+                else:
+                    expander.expand(inst, access)
+            block.insts = out

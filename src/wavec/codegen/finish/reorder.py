@@ -29,6 +29,11 @@ _MEMORY_ORDER: Final = REGISTER_CODES  # a register that every memory instructio
 _UNKNOWN: Final = -1
 
 
+def _earlier(insts: i64, distance: i64) -> i64:
+    """A set of instructions, as seen from one so much later."""
+    return insts >> distance if distance < _WINDOW else i64(0)
+
+
 class _Reorderer:
     def __init__(self, function: MachineFunction) -> None:
         target = function.context.target
@@ -61,19 +66,15 @@ class _Reorderer:
 
     def _read(self, code: i64) -> i64:
         number = self.numbered
-        distance = number - self.last_reader[code]
-        self.readers[code] = self.readers[code] >> distance | _SELF if distance < _WINDOW else i64(_SELF)
+        self.readers[code] = _earlier(self.readers[code], number - self.last_reader[code]) | _SELF
         self.last_reader[code] = number
-        distance = number - self.writer[code]
-        return _SELF >> distance if distance < _WINDOW else i64(0)
+        return _earlier(_SELF, number - self.writer[code])
 
     def _write(self, code: i64) -> i64:
         number = self.numbered
-        distance = number - self.writer[code]
-        needs = _SELF >> distance if distance < _WINDOW else i64(0)
+        needs = _earlier(_SELF, number - self.writer[code])
         self.writer[code] = number
-        distance = number - self.last_reader[code]
-        return needs | self.readers[code] >> distance if distance < _WINDOW else needs
+        return needs | _earlier(self.readers[code], number - self.last_reader[code])
 
     def _dependences(self, inst: Inst) -> i64:
         self.numbered += 1
@@ -172,9 +173,8 @@ class _Reorderer:
                 self.store_data = inst.reads
                 self.store_clock = self.clock + 3
             elif role & r.SALU:
-                latency = (
-                    -3 if role & r.SALU_WRITES_M0 else -4
-                )  # readers allow for a vector ALU's write to an SGPR; this needs none of that
+                # Readers allow for a vector ALU's write to an SGPR; this needs none of that.
+                latency = -3 if role & r.SALU_WRITES_M0 else -4
             elif self.late_scalars and role & (r.PARTIAL_DST | r.DOT):
                 latency = max(latency, 2 if role & r.PARTIAL_DST else 4)
         ranges = inst.writes

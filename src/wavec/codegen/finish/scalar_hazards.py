@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from mypy_extensions import i32, i64
+from mypy_extensions import i64
 
 from wavec.codegen.convention import RETURN_ADDRESS
 from wavec.codegen.finish import roles as r
@@ -29,7 +29,7 @@ from wavec.codegen.finish.registers import (
 from wavec.codegen.finish.roles import make
 from wavec.codegen.finish.sweep import Sweep, first_branch, last_latch
 from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
-from wavec.isa.instruction import INLINE_ZERO, NULL, VCC
+from wavec.isa.instruction import INLINE_ZERO, NULL
 from wavec.isa.waits import unpack_waitcnt
 
 _ALL: Final = ALL_SCALARS & ~SCC_BIT
@@ -277,7 +277,7 @@ class _MaskWrite(_Rewrites):
             self.note(inst)
             self.first &= ~scalar_bits(inst.writes)
         if role & r.READS_MASK:
-            self.first |= scalar_bits(with_range(0, i32(VCC) if role & r.DIV_FMAS else inst.src2, 2)) & _SGPRS_AND_VCC
+            self.first |= VCC_BITS if role & r.DIV_FMAS else scalar_bits(with_range(0, inst.src2, 2)) & _SGPRS_AND_VCC
         out.append(inst)
 
 

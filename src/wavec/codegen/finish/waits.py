@@ -86,7 +86,10 @@ class _WaitPlacer(Sweep):
         self.assumed: list[Snapshot | None] = [None] * count  # on entry to a loop header
         self.left: list[Snapshot | None] = [None] * count
         self.placed = [vec[i64]() for _ in range(count)]  # position << _POSITION_SHIFT | counts
-        self.scan_budget = 4 * sum(len(block.insts) for block in self.blocks) + 1000
+        self.has_requests = [False] * count
+        self.scan_budget: i64 = 1000
+        for block in self.blocks:
+            self.scan_budget += 4 * len(block.insts)
         self.loaded = vec[i64]()  # by register: the loop scan that last saw it loaded
         self.scans: i64 = 0
 
@@ -109,6 +112,7 @@ class _WaitPlacer(Sweep):
             role = inst.role
             if role & r.WAIT:
                 self._request(inst)
+                self.has_requests[block.index] = True
             elif position < branches:
                 if pending.guarding:
                     self._guard(inst)
@@ -153,6 +157,8 @@ class _WaitPlacer(Sweep):
         if self.wanted != NO_WAIT:
             self._place(position)
         self.placed[block.index] = self.waits
+        if not block.succs:
+            return
         snapshot = pending.save()
         old = self.left[block.index]
         changed = old is None or not pending.within(old, snapshot)
@@ -383,6 +389,8 @@ class _WaitPlacer(Sweep):
 
     def rewrite(self, block: MachineBlock) -> None:
         waits = self.placed[block.index]
+        if not len(waits) and not self.has_requests[block.index]:
+            return
         insts = block.insts
         out: list[Inst] = []
         start: i64 = 0
