@@ -343,7 +343,9 @@ class Words(Graph):
             return None
         tested = condition.args[0]
         bit = tested.zeros ^ WORD
-        if bit & (bit - 1) or condition.args[1] is not self.zero or (condition.value == ops.NE) != (constant is a):
+        if not bit or bit & (bit - 1) or condition.args[1] is not self.zero:
+            return None
+        if (condition.value == ops.NE) != (constant is a):
             return None
         # The constant where one bit is set: that bit, moved or spread.
         place = bit.bit_length() - 1
