@@ -125,6 +125,19 @@ def choice(w: Writer) -> Value:
     return w.select(condition, *w.rng.sample([a if w.chance(0.8) else random_constant(w.rng, a.type), b], 2))
 
 
+def flagged(w: Writer) -> Value:
+    """A value or zero, by a condition that is often a range check."""
+    type = Type(_integer(w).type.element)
+    condition = w.condition()
+    if w.chance(0.3) and type.width > 2:
+        index, limit = w.pick(type), w.binary("lshr", w.operand(type), w.rng.randrange(2))
+        condition = w.binary("and", w.binary("icmp sgt", index, -1), w.binary("icmp slt", index, limit))
+    if w.chance(0.3):
+        return w.binary(w.rng.choice(["mul", "add", "sub", "and"]), w.operand(type), w.convert(condition, type))
+    value = random_constant(w.rng, type) if w.chance(0.6) else w.binary("lshr", w.pick(type), type.width // 2)
+    return w.select(condition, *w.rng.sample([value, splat(type, w.rng.choice([0, 0, 1, 0x3C00]))], 2))
+
+
 def logic(w: Writer) -> Value:
     return w.binary(w.rng.choice(["and", "or", "xor"]), w.condition(), w.condition() if w.chance(0.8) else 1)
 
@@ -273,5 +286,5 @@ Statement = Callable[[Writer], Value]
 STATEMENTS: list[Statement] = [
     *[plain, shift, choice, conversion, float_arithmetic] * 2,
     *[narrow, divide, high_product, integer_intrinsic, with_overflow, clamp, logic, float_intrinsic, vector],
-    *[aggregate, bytewise, partly_undefined],
+    *[aggregate, bytewise, partly_undefined, flagged],
 ]

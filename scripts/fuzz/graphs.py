@@ -14,6 +14,7 @@ class Node:
     kind: str = "branch"  # or "switch", "latch" (the first target repeats) or "goto" (the first target costs fuel)
     counter: int = -1  # of a latch; a node of another kind sets this counter to zero
     index: int = -1
+    loops: tuple[int, ...] = ()  # the counters of those that it lies in, if there are no jumps
 
 
 class Graph:
@@ -21,6 +22,7 @@ class Graph:
         self._rng, self._left = rng, statements
         self.nodes: list[Node] = []
         self.counters = 0
+        self._loops: tuple[int, ...] = ()
         last = self._add(Node())
         self.spine = [last]  # without jumps, each lane passes each of these once
         while self._left > 0:
@@ -30,7 +32,7 @@ class Graph:
             self._jump()
 
     def _add(self, node: Node) -> Node:
-        node.index = len(self.nodes)
+        node.index, node.loops = len(self.nodes), self._loops
         self.nodes.append(node)
         return node
 
@@ -48,11 +50,13 @@ class Graph:
             header = Node()
             before.targets, before.counter = [header], self.counters
             self.counters += 1
+            self._loops += (before.counter,)
             latch = self._body(header, depth)
             if rng.random() < 0.4:
                 latch.targets = [self._add(Node())]
                 latch = latch.targets[0]
             latch.kind, latch.counter, latch.targets = "latch", before.counter, [header, after]
+            self._loops = self._loops[:-1]
             return self._add(after)
         arms = [Node() for _ in range({"if": 1, "else": 2}.get(kind, rng.randint(2, 3)))]
         before.targets = rng.sample([*arms, after][:2], 2)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from fuzz import arithmetic, memory
 from fuzz.graphs import Graph, Node
 from fuzz.memory import FLAT, GLOBAL, LDS, PRIVATE, WINDOW, offset
+from fuzz.strides import Stride
 from fuzz.values import I32, Style, Type, Value, Writer, random_constant, splat
 from wavec.ir import cfg
 from wavec.target.processors import find_target
@@ -62,6 +63,9 @@ class Function:
         self.graph = Graph(rng, rng.choice([0, 1, size // 2, size]), jumps)
         self.is_structured = not jumps
         self.variables = {name: splat(I32, 0) for name in ["hash", "fuel", *map(str, range(self.graph.counters))]}
+        self.strides = {at: Stride(w) for at in range(self.graph.counters) if self.is_structured and w.chance(0.6)}
+        for at, stride in self.strides.items():
+            self.variables |= {f"moving{at}": stride.first, f"step{at}": splat(stride.type, 0)}
         self.windows: list[Value] = []  # of a kernel: those of the first lane of the work-group
         self._statements = module.scale * rng.choice([6, 15, 25, 40]) / len(self.graph.nodes) + 1
         self._phis: list[tuple[Node, Value, str]] = []  # with the variable's name, if it is one's
@@ -90,7 +94,7 @@ class Function:
     def _open_phis(self, node: Node) -> None:
         w = self.w
         for name, value in self.variables.items():
-            self.variables[name] = w.fresh(I32, value.uniform)
+            self.variables[name] = w.fresh(value.type, value.uniform)
             self._phis.append((node, self.variables[name], name))
         for model in self.rng.choices(w.pool, k=self.rng.choice([0, 1, 2, 4, self.module.pressure // 4])):
             w.pool.append(w.fresh(model.type, model.uniform))
@@ -140,6 +144,9 @@ class Function:
                 self._with_whole_wave(node)
             elif (value := rng.choice(module.statements)(w)) and value.type.bits <= 8 * WINDOW:
                 w.pool.append(value)
+        for at in node.loops:
+            while at in self.strides and w.chance(0.5 / len(node.loops)):
+                self.strides[at].load(w, self.variables[f"moving{at}"])
         w.uniform = False
         unused = [value for value in w.pool[first:] if value.name not in w.used and w.chance(0.9)]
         kept = rng.sample(w.pool, min(module.pressure, len(w.pool))) if not node.targets else []
@@ -199,13 +206,18 @@ class Function:
         w, rng, variables = self.w, self.rng, self.variables
         labels = [f"label %b{target.index}" for target in node.targets]
         w.uniform = w.chance(0.4)
+        stride, moving, step = self.strides.get(node.counter), f"moving{node.counter}", f"step{node.counter}"
         if node.kind == "latch":
+            if stride:
+                variables[moving] = w.binary(f"add{stride.flags}", variables[moving], variables[step])
             count = variables[str(node.counter)] = w.binary("add nuw nsw", variables[str(node.counter)], 1)
             bound = splat(I32, rng.choice([2, 3, 4, 5])) if w.chance(0.4) else w.binary("and", w.pick(I32), 3)
             w.do(f"br {{0}}, {', '.join(labels)}", w.binary(f"icmp {rng.choice('su')}lt", count, bound))
             return
         if node.counter >= 0:
             variables[str(node.counter)] = splat(I32, 0)
+        if stride:
+            variables[moving], variables[step] = stride.start_and_step(w)
         if node.kind == "switch":
             type = rng.choice([I32, I32, Type("i8"), Type("i64")])
             numbers = rng.sample(range(-1, 8), len(labels) - 1)

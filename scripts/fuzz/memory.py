@@ -78,24 +78,24 @@ def _volatile(w: Writer) -> str:
     return "volatile " if w.chance(0.05) else ""
 
 
-def _load_run(w: Writer, base: Value, room: int) -> None:
+def load_run(w: Writer, base: Value, room: int, align: int = 0) -> None:
     """Neighbouring loads, as the vectorizer likes them."""
     type = _memory_type(w)
     size = type.bits // 8
     count = min(w.rng.choice([1, 1, 1, 2, 3, 4, 6]), WINDOW // size)
-    address, align = _place(w, base, size * count, room)
+    address, align = _place(w, base, size * count, room, align)
     for at in w.rng.sample(range(0, size * count, size), w.rng.choice([count, count, (count + 1) // 2])):
         own = offset(w, address, at, 1, "inbounds ") if at else address
         w.pool.append(w.emit(type, f"load {_volatile(w)}{type}, {{0}}, align {(align | at) & -(align | at)}", own))
 
 
 def load(w: Writer) -> None:
-    _load_run(w, _window(w), WINDOW)
+    load_run(w, _window(w), WINDOW)
 
 
 def load_input(w: Writer) -> None:
     base = Value(GLOBAL, "%in")
-    _load_run(w, w.cast("addrspacecast", base, CONSTANT) if w.chance(0.3) else base, INPUT_BYTES)
+    load_run(w, w.cast("addrspacecast", base, CONSTANT) if w.chance(0.3) else base, INPUT_BYTES)
 
 
 def store(w: Writer) -> None:
@@ -187,12 +187,12 @@ def load_table(w: Writer) -> None:
     w.style.declarations.add(
         f"@table{space} = internal addrspace({space}) constant [{WINDOW // 2} x i32] [{numbers}], align 16"
     )
-    _load_run(w, Value(Type(f"ptr addrspace({space})"), f"@table{space}"), 2 * WINDOW)
+    load_run(w, Value(Type(f"ptr addrspace({space})"), f"@table{space}"), 2 * WINDOW)
 
 
 def own_array(w: Writer) -> None:
     """A private array that is small enough for registers, or whose size is known only at run time."""
-    type, count = _memory_type(w), w.rng.choice([2, 3, 4, 8])
+    type, count = _memory_type(w), w.rng.choice([2, 3, 4, 8, 8, 12])
     size = w.binary("add", w.below(I32, 4), count) if w.chance(0.2) else splat(I32, count)
     text = f"alloca {type}, {{0}}, addrspace(5)"
     array = (
@@ -237,7 +237,7 @@ def exchange(w: Writer, windows: Value) -> None:
     """Reads another lane's window, given the first of the work-group's. All lanes must come here together."""
     barrier(w)
     neighbour = w.binary("urem", w.pick(I32), w.style.threads)
-    _load_run(w, replace(offset(w, windows, neighbour, WINDOW), uniform=w.uniform), WINDOW)
+    load_run(w, replace(offset(w, windows, neighbour, WINDOW), uniform=w.uniform), WINDOW)
     barrier(w)
 
 
