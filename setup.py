@@ -1,8 +1,12 @@
-"""Builds the compile path with mypyc. Where there is no C compiler, or WAVEC_INTERPRETED=1, it stays interpreted."""
+"""Builds the compile path with mypyc. Where there is no C compiler, or WAVEC_INTERPRETED=1, it stays interpreted.
+
+With GCC the C is compiled twice: first with counters, which a run of scripts/train_build.py fills, then by them.
+"""
 
 import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import tomllib
@@ -52,33 +56,50 @@ COLD_MACRO = b"""
 #if defined(__clang__)
 #define COLD __attribute__((optnone))
 #elif defined(__GNUC__)
-#define COLD __attribute__((optimize("O0")))
+#define COLD __attribute__((optimize("O0"), no_profile_instrument_function))
 #else
 #define COLD
 #endif
 """
 
+COUNTING = ["-O2", "-fprofile-arcs"]
+GUIDED = ["-O2", "-fprofile-use", "-fprofile-partial-training", "-flto=auto"]  # what never ran is not made slower
+ONLY_GCC = "#if !defined(__GNUC__) || defined(__clang__)\n#error\n#endif\n"
+
 JOBS = os.cpu_count() or 1
 BYTES_PER_UNIT = 3_000_000
 
 
-@cache
-def can_compile():
-    if os.environ.get("WAVEC_INTERPRETED") == "1" or sys.implementation.name != "cpython":
-        return False
+def can_build(source, flags=()):
     from distutils import ccompiler, sysconfig  # the copy inside setuptools
 
     compiler = ccompiler.new_compiler()
     sysconfig.customize_compiler(compiler)
     with tempfile.TemporaryDirectory() as folder:
         probe = Path(folder, "probe.c")
-        probe.write_text("#include <Python.h>\n")
+        probe.write_text(source)
         try:
-            compiler.compile([str(probe)], output_dir=folder, include_dirs=[sysconfig.get_python_inc()])
+            headers = [sysconfig.get_python_inc()]
+            objects = compiler.compile([str(probe)], folder, include_dirs=headers, extra_postargs=list(flags))
+            if flags:
+                compiler.link_shared_object(objects, "probe.so", folder, extra_postargs=list(flags))
         except (CCompilerError, ExecError, PlatformError, OSError):
-            print("wavec: no C compiler or no Python.h; installing the slower, interpreted form", file=sys.stderr)
             return False
     return True
+
+
+@cache
+def can_compile():
+    if os.environ.get("WAVEC_INTERPRETED") == "1" or sys.implementation.name != "cpython":
+        return False
+    if not can_build("#include <Python.h>\n"):
+        print("wavec: no C compiler or no Python.h; installing the slower, interpreted form", file=sys.stderr)
+        return False
+    return True
+
+
+def can_guide():
+    return "MYPYC_OPT_LEVEL" not in os.environ and can_build(ONLY_GCC, [*COUNTING, *GUIDED])
 
 
 def stage_sources():
@@ -156,7 +177,23 @@ class BuildExtensions(build_ext):
 
         self.compiler.compile = compile_in_parallel
         self.parallel = JOBS
+        if self.inplace or self.editable_mode or not can_guide():
+            super().build_extensions()
+            return
+        library = self.extensions[0]
+        plain = library.extra_compile_args
+        self.force = True
+        library.extra_compile_args, library.extra_link_args = plain + COUNTING, COUNTING
         super().build_extensions()
+        self.train()
+        library.extra_compile_args, library.extra_link_args = plain + GUIDED, ["-w", *GUIDED]
+        self.build_extension(library)
+
+    def train(self):
+        for stale in Path(self.build_temp).rglob("*.gcda"):
+            stale.unlink()
+        path = os.pathsep.join(filter(None, [self.build_lib, os.environ.get("PYTHONPATH")]))
+        subprocess.check_call([sys.executable, "-B", "scripts/train_build.py"], env=os.environ | {"PYTHONPATH": path})
 
 
 setup(distclass=CompiledDistribution, cmdclass={"build": Build, "build_ext": BuildExtensions})

@@ -22,7 +22,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = Path(os.environ.get("WAVEC_VENV", ROOT / ".venv")).resolve()
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
-BUILD_FILES = ["pyproject.toml", "setup.py", "LICENSE", "README.md"]
+BUILD_FILES = ["pyproject.toml", "setup.py", "LICENSE", "README.md", "src/wavec/**/*"]
+BUILD_FILES += ["scripts/train_build.py", "scripts/fuzz/*.py", "examples/*.ll"]  # for the profile that guides GCC
 SAXPY = "arange:f32:1024 ones:f32:1024 f32:2 1024"
 
 # The extras that each job needs, and its command.
@@ -45,8 +46,8 @@ def pip(*arguments: str | Path) -> None:
 
 
 def source_files() -> list[Path]:
-    found = (path for path in (ROOT / "src/wavec").rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    return [*(ROOT / name for name in BUILD_FILES), *sorted(found)]
+    found = (path for pattern in BUILD_FILES for path in ROOT.glob(pattern))
+    return sorted(path for path in found if path.is_file() and "__pycache__" not in path.parts)
 
 
 def installed_wheel() -> Path:
