@@ -9,7 +9,7 @@ from wavec.codegen.context import Options
 from wavec.codegen.module.driver import CompiledModule, read_verified
 from wavec.codegen.module.resources import KernelResources
 from wavec.codegen.module.settings import settle_target
-from wavec.errors import Error, InternalError, SourceError
+from wavec.errors import Error, InternalError, SourceError, line_numbers
 from wavec.ir.values import GlobalValue, Module
 from wavec.objfile.objects import WEAK
 from wavec.target.machine import Target
@@ -67,17 +67,11 @@ class Source:
         return read_verified(self.data, self.filename)
 
     def warnings(self, found: list[tuple[GlobalValue, str]]) -> list[str]:
-        """Each as one line. Lines are counted in one pass, since a large module may have a warning per function."""
-        lines = []
-        line, counted = 1, 0
-        for value, message in sorted(found, key=lambda warning: warning[0].position):
-            place = self.filename
-            if value.position >= 0:
-                line += self.data.count(b"\n", counted, value.position)
-                counted = value.position
-                place = f"{self.filename}:{line}"
-            lines.append(f"{place}: warning: @{value.name}: {message}")
-        return lines
+        """Each as one line."""
+        found = sorted(found, key=lambda warning: warning[0].position)
+        lines = line_numbers(self.data, [value.position for value, _ in found])
+        places = [f"{self.filename}:{line}" if line else self.filename for line in lines]
+        return [f"{place}: warning: @{value.name}: {message}" for place, (value, message) in zip(places, found)]
 
 
 def compile_module(module: Module, target: Target, options: Options) -> CompiledModule:

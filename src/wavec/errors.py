@@ -41,6 +41,18 @@ class InternalError(Exception):
     """A broken invariant: a fault in wavec, never in its input."""
 
 
+def line_numbers(source: bytes, positions: list[int]) -> list[int]:
+    """The line of each of these rising offsets, in one pass; 0 for one that is negative."""
+    numbers = []
+    line, counted = 1, 0
+    for position in positions:
+        if position >= 0:
+            line += source.count(b"\n", counted, position)
+            counted = position
+        numbers.append(line if position >= 0 else 0)
+    return numbers
+
+
 def nearest(word: str, known: list[str]) -> str:
     """The second half of an error about an unknown name."""
     import difflib  # only errors pay for it

@@ -1,10 +1,9 @@
 import struct
 
 import pytest
-from ir_support import BREADTH, load, reprint
+from ir_support import BREADTH, debug_location, load, reprint
 
 from wavec.errors import SourceError
-from wavec.ir.metadata import debug_location
 
 
 @pytest.fixture(scope="module")

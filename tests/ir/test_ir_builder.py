@@ -2,7 +2,7 @@ from ir_support import function, load, reprint
 
 from wavec.ir import builder, ops
 from wavec.ir.metadata import integer_node
-from wavec.ir.printer import print_function, print_module
+from wavec.ir.printer import print_module
 from wavec.ir.types import F32, I32, I64, vector_type
 from wavec.ir.verifier import verify_module
 
@@ -21,7 +21,7 @@ def test_built_instructions_verify_and_print():
     build.ret()
     target.blocks[0].instructions = build.instructions
     verify_module(module)
-    assert print_function(target).splitlines()[1:-1] == [
+    assert [line for line in print_module(module).splitlines() if line.startswith("  ")] == [
         "  %1 = add nsw i32 %n, -1",
         "  %2 = sext i32 %1 to i64",
         "  %3 = getelementptr inbounds i8, ptr %p, i64 %2",
@@ -53,6 +53,6 @@ def test_clones_get_names_of_their_own_and_equal_metadata_is_printed_once():
 
 
 def test_a_debug_record_of_a_deleted_value_prints_poison():
-    target = load(function("%a = add i32 %n, 1\n#dbg_value(i32 %a, !{}, !DIExpression(), !{})")).functions[0]
-    del target.blocks[0].instructions[0]
-    assert "#dbg_value(i32 poison, " in print_function(target)
+    module = load(function("%a = add i32 %n, 1\n#dbg_value(i32 %a, !{}, !DIExpression(), !{})"))
+    del module.functions[0].blocks[0].instructions[0]
+    assert "#dbg_value(i32 poison, " in print_module(module)

@@ -1,11 +1,11 @@
 import re
 
 import pytest
-from ir_support import BREADTH, body_lines, function, load, reprint
+from ir_support import BREADTH, body_lines, debug_location, function, load, reprint
 
 from wavec.errors import SourceError
 from wavec.ir import limits
-from wavec.ir.metadata import debug_location, module_flag
+from wavec.ir.metadata import module_flag
 from wavec.ir.reader import read_module
 
 

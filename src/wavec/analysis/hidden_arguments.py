@@ -8,8 +8,16 @@ from wavec.analysis import inputs
 from wavec.analysis.addresses import gep_offset
 from wavec.errors import Error
 from wavec.ir import ops
+from wavec.ir.metadata import module_flag
 from wavec.ir.types import CONSTANT_SPACE, FLAT_SPACE, POINTER
-from wavec.ir.values import Constant, Function, Instruction, MetadataString, MetadataValue, Module, Value
+from wavec.ir.values import (
+    Constant,
+    Function,
+    Instruction,
+    Module,
+    Value,
+    constant_integer,
+)
 
 # Where the optional eight-byte fields lie, from AMDGPUUsage's tables of hidden arguments.
 _FIELDS_V4: Final = {
@@ -31,15 +39,12 @@ _MOST_OFFSETS: Final = 16  # of one pointer; a loop would make more without end
 
 def stated_version(module: Module, default: int) -> int:
     """The code object version, which settles where the hidden arguments lie: 4, 5 or 6."""
-    for flag in module.named_metadata.get("llvm.module.flags", []):
-        name = flag.operands[1] if len(flag.operands) == 3 else None
-        if isinstance(name, MetadataString) and name.text == "amdhsa_code_object_version":
-            value = flag.operands[2]
-            number = value.value.bits if isinstance(value, MetadataValue) and isinstance(value.value, Constant) else 0
-            if number not in (400, 500, 600):
-                raise Error(f"amdhsa_code_object_version {number} is not supported; use 400, 500 or 600")
-            return number // 100
-    return default
+    number = module_flag(module, "amdhsa_code_object_version")
+    if number is None:
+        return default
+    if number not in (400, 500, 600):
+        raise Error(f"amdhsa_code_object_version {number} is not supported; use 400, 500 or 600")
+    return number // 100
 
 
 def _gep_steps(gep: Instruction) -> list[int] | None:
@@ -119,8 +124,7 @@ class HiddenArgumentReads:
         if callee is None:
             return -1
         if callee.intrinsic in ("memcpy", "memcpy.inline", "memmove"):
-            length = call.operands[2]
-            return length.bits if isinstance(length, Constant) and length.op == ops.CONST_INT else -1
+            return constant_integer(call.operands[2])
         if not callee.blocks or len(callee.arguments) != len(call.operands) - 1:
             return -1
         self._index(callee)

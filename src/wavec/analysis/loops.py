@@ -23,6 +23,8 @@ class LoopNest:
     def __init__(self, succs: list[list[int]], dominators: Dominators) -> None:
         self.loops: list[Loop] = []  # outer before inner
         self.loop_of: list[Loop | None] = [None] * len(succs)  # the innermost loop of each node
+        if not any(dominators.dominates(target, node) for node in dominators.order for target in succs[node]):
+            return
         preds: list[list[int]] = [[] for _ in succs]
         for node in dominators.order:
             for successor in succs[node]:

@@ -51,10 +51,8 @@ class Uniformity:
         self.flow = Reconvergence([[self.place[target] for target in succs[index]] for index in order])
         self.uniform_until = self.flow.uniform_until()
         self._has_divergent_loop = False
+        self._intrinsic_rules: dict[str, int] = {}
         self._solve()
-
-    def is_divergent(self, value: Value) -> bool:
-        return value.id >= 0 and self.divergent[value.id]
 
     def is_divergent_at(self, value: Value, block: Block) -> bool:
         """Counts a value that lanes took out of a loop in different iterations."""
@@ -140,6 +138,12 @@ class Uniformity:
                 is_mask = instruction.type is I1 or I1 in instruction.type.fields
                 return _ALWAYS_DIVERGENT if is_mask else _ALWAYS_UNIFORM
             return _ALWAYS_DIVERGENT
+        rule = self._intrinsic_rules.get(name)
+        if rule is None:
+            rule = self._intrinsic_rules[name] = self._intrinsic_rule(name)
+        return rule
+
+    def _intrinsic_rule(self, name: str) -> int:
         if not name.startswith("amdgcn."):
             return _FROM_OPERANDS
         if name in _UNIFORM_INTRINSICS or name.startswith("amdgcn.wave.reduce"):

@@ -8,7 +8,7 @@ import sys
 
 from wavec import TYPE_CHECKING
 from wavec.cli.command import detach_numbers, error_text, report
-from wavec.cli.files import input_name, read_input, write_atomically
+from wavec.cli.files import input_name, make_directory, read_input, write_atomically
 from wavec.cli.flags import CommandLine, Flag, help_text
 from wavec.compiler import ATOMIC_STRATEGIES, compile
 from wavec.errors import Error
@@ -27,6 +27,7 @@ examples:
   wavec compile kernels/*.ll --target gfx90a:xnack- -j 4 -o build"""
 _FLAGS = [
     Flag("target", 'a processor or target id (default: the IR\'s "target-cpu")', "NAME"),
+    Flag("t", "the same as --target", "NAME"),
     Flag("o", "the output file, or a directory for many (default: beside the input)", "PATH"),
     Flag("S", "write assembly text"),
     Flag("O", "the optimisation level (default: 3)", choices=("0", "1", "2", "3")),
@@ -44,7 +45,7 @@ _FLAGS = [
 
 class Settings:
     def __init__(self, line: CommandLine) -> None:
-        self.target = line.value("target") or None
+        self.target = line.value("target") or line.value("t") or None
         self.wave = line.number("wave", 0) or None
         self.features = ",".join(line.values("features"))
         self.opt_level = line.number("O", 3)
@@ -107,10 +108,7 @@ def _name_outputs(files: list[str], output: str, suffix: str) -> list[tuple[str,
             raise Error(f"{destination}, the output for {path}, {taken[real]}; choose another with -o")
         taken[real] = f"is also the output for {path}"
     if is_directory:
-        try:
-            os.makedirs(output, exist_ok=True)
-        except OSError as error:
-            raise Error(f"cannot make the directory {output}: {error.strerror}") from error
+        make_directory(output)
     return list(zip(files, outputs))
 
 

@@ -24,6 +24,13 @@ def input_name(path: str) -> str:
     return "<stdin>" if path == "-" else path
 
 
+def make_directory(path: str) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise Error(f"cannot make the directory {path}: {error.strerror}") from error
+
+
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Replace the file in one step, so that a failure leaves the old one whole."""
     if path == "-":

@@ -9,7 +9,7 @@ from wavec.cli.files import input_name, read_input, write_atomically
 from wavec.cli.flags import CommandLine, Flag, help_text
 from wavec.cli.opt_targets import find_targets, retarget
 from wavec.cli.pass_pipeline import VERIFY, Step, parse_pipeline
-from wavec.errors import Error, SourceError
+from wavec.errors import Error, SourceError, line_numbers
 from wavec.ir.printer import print_module
 from wavec.ir.reader import read_module
 from wavec.ir.values import Module
@@ -106,13 +106,10 @@ def _run_step(step: Step, module: Module, options: PassOptions, remarks: str, so
     options.parameters = step.parameters
     options.remarks = [] if remarks and _matches(remarks, step.name) else None
     run_pass(step.name, module, options)
-    line = 1
-    counted = 0
-    for position, message in sorted(options.remarks or [], key=lambda remark: remark[0]):
+    made = sorted(options.remarks or [], key=lambda remark: remark[0])
+    for line, (position, message) in zip(line_numbers(source, [position for position, _ in made]), made):
         place = name
-        if position >= 0:
-            line += source.count(b"\n", counted, position)
-            counted = position
+        if line:
             start = source.rfind(b"\n", 0, position) + 1
             place = f"{name}:{line}:{len(source[start:position].decode('utf-8-sig', 'replace')) + 1}"
         report(f"{place}: remark: {message}")

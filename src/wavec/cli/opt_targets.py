@@ -6,6 +6,7 @@ from wavec.cli.flags import CommandLine
 from wavec.codegen.module.settings import usable_features
 from wavec.errors import Error, SourceError
 from wavec.ir.values import Attributes, Module
+from wavec.ir.verifier import check_triple
 from wavec.passes.options import PassOptions
 from wavec.target.machine import Target
 from wavec.target.processors import find_target
@@ -32,8 +33,7 @@ def retarget(module: Module, line: CommandLine) -> None:
 
 
 def find_targets(module: Module, line: CommandLine, options: PassOptions) -> None:
-    if module.triple and not module.triple.startswith("amdgcn"):
-        raise SourceError(f"the module is for '{module.triple}'; wavec takes IR for amdgcn-amd-amdhsa")
+    check_triple(module)
     is_hsa = "amdhsa" in module.triple.split("-")
     default = line.value("mcpu") or module.processor or ("generic-hsa" if is_hsa else "generic")
     implied = "" if is_hsa else "-flat-for-global,"

@@ -14,14 +14,13 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from wavec.cli.command import report
-from wavec.cli.files import write_atomically
+from wavec.cli.files import make_directory, write_atomically
 from wavec.cli.kernel_arguments import parse_arguments
 from wavec.cli.launches import add_launch_arguments, choose_kernel, code_object, default_block
 from wavec.emu import scheduler
 from wavec.emu.arguments import label, parameters
 from wavec.emu.arrays import Array
 from wavec.emu.launch import emulate
-from wavec.errors import Error
 
 QUIET_SECONDS = 1.0  # before the progress bar appears
 
@@ -39,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     wanted, args = parameters(kernel), parse_arguments(kernel, options.arguments)
     buffers = {index: (value, value.tobytes()) for index, value in enumerate(args) if isinstance(value, np.ndarray)}
     if options.save:
-        _make_directory(options.save)
+        make_directory(options.save)
     block = options.block or default_block(kernel)
     with _progress_bar() as progress:
         result = emulate(
@@ -86,13 +85,6 @@ def _summary(array: Array) -> str:
         with np.errstate(all="ignore"):
             text += f", min {flat.min()!s}, max {flat.max()!s}, mean {flat.mean(dtype=np.float64):.6g}"
     return text
-
-
-def _make_directory(path: str) -> None:
-    try:
-        os.makedirs(path, exist_ok=True)
-    except OSError as error:
-        raise Error(f"cannot make the directory {path}: {error.strerror}") from error
 
 
 def _save(path: str, array: Array) -> None:

@@ -66,7 +66,6 @@ class FunctionContext:
         self.max_waves = 0  # the occupancy that LDS, work-group size and attributes leave possible
         self.workgroup_size = 1024  # the most work-items
         self.workgroup_shape = [1024, 1024, 1024]  # the most in each dimension
-        self.exact_shape = False  # `workgroup_shape` is required, not only a bound
         self.lds_addresses: dict[GlobalVariable, int] = {}
         self.lds_size = 0
         self.inputs: dict[Function, int] = {}  # `analysis.inputs` bits of every function, its callees' included

@@ -81,7 +81,7 @@ class _Legalizer:
         self.bus = 0  # scalar values that the instruction can still read
 
     def run(self, block: MachineBlock) -> None:
-        if block.preds and block.preds[-1].index >= block.index:
+        if block.is_loop_header():
             del self.loops[block.depth - 1 :]
             self.loops.append(self.here if self.here.block is block.preds[0] else _Scope(block.preds[0]))
         else:

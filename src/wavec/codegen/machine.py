@@ -270,6 +270,10 @@ class MachineBlock:
         self.pressure: i32 = 0  # the most VGPRs in use at once, as scheduled
         self.live_in: list[Reg] = []  # without its phis
 
+    def is_loop_header(self) -> bool:
+        """Its latch is then its last predecessor."""
+        return len(self.preds) > 0 and self.preds[-1].index >= self.index
+
 
 class MachineFunction:
     def __init__(self, context: FunctionContext) -> None:

@@ -7,7 +7,7 @@ from wavec.ir.lexer import unescape
 from wavec.ir.types import I32
 from wavec.ir.values import (
     Constant,
-    Instruction,
+    GlobalValue,
     Metadata,
     MetadataNode,
     MetadataString,
@@ -31,6 +31,20 @@ def metadata_integer(metadata: Metadata | None) -> int | None:
         if value.op == ops.CONST_INT and isinstance(value, Constant):
             return value.bits
     return None
+
+
+def node_integers(node: MetadataNode | None) -> list[int]:
+    numbers: list[int] = []
+    if node is not None:
+        for operand in node.operands:
+            if isinstance(operand, MetadataValue) and isinstance(operand.value, Constant):
+                numbers.append(operand.value.bits)
+    return numbers
+
+
+def metadata_integers(value: GlobalValue, kind: str) -> list[int]:
+    """The integers of an attachment such as !reqd_work_group_size."""
+    return node_integers(find_metadata(value.metadata, kind))
 
 
 def module_flag(module: Module, name: str) -> int | None:
@@ -98,14 +112,6 @@ def node_field(node: MetadataNode, name: str) -> MetadataNode | None:
         return None
     found = node.operands[len(split_at_references(node.text[:at])) - 1]
     return found if isinstance(found, MetadataNode) else None
-
-
-def debug_location(instruction: Instruction) -> tuple[str, int, int] | None:
-    """The file, line and column that the instruction's `!dbg` names."""
-    location = find_metadata(instruction.metadata, "dbg")
-    if location is None or location.kind != "DILocation":
-        return None
-    return location_fields(location)
 
 
 def location_fields(location: MetadataNode) -> tuple[str, int, int]:

@@ -25,6 +25,7 @@ from wavec.ir.values import (
 )
 
 _FORWARD: Final = -1
+_WIDTH_BITS: Final = limits.MAX_INTEGER_BITS.bit_length()
 
 
 class Forward(Value):
@@ -190,7 +191,7 @@ class ValueParser(TypeParser):
         return made
 
     def _integer(self, type: Type, number: int) -> Constant:
-        key = number * (limits.MAX_INTEGER_BITS * 2) + type.bits
+        key = number << _WIDTH_BITS | type.bits
         found = self.integers.get(key)
         if found is None:
             found = self.integers[key] = builder.int_constant(type, number)

@@ -21,11 +21,6 @@ def print_module(module: Module) -> str:
     return _ModulePrinter().module(module)
 
 
-def print_function(function: Function) -> str:
-    """One function. Its attribute groups and metadata are numbered from 0, and not printed."""
-    return _ModulePrinter().function(function) + "\n"
-
-
 class _ModulePrinter(InstructionPrinter):
     def module(self, module: Module) -> str:
         values: list[GlobalValue] = [*module.variables, *module.aliases, *module.functions]

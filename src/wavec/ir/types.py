@@ -88,6 +88,12 @@ def align_up(value: int, align: int) -> int:
     return (value + align - 1) // align * align
 
 
+def alignment_at(align: int, offset: int) -> int:
+    """The alignment of an address `offset` bytes past one aligned to `align`."""
+    both = align | offset
+    return both & -both
+
+
 def _power_of_two_above(value: int) -> int:
     return 1 << (value - 1).bit_length() if value > 1 else 1
 

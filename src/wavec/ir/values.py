@@ -22,6 +22,9 @@ class Attributes:
         self.strings: dict[str, str] = {}  # {"target-cpu": "gfx942", "amdgpu-no-queue-ptr": ""}
         self.pointee: Type | None = None  # the type named by byval, byref, sret or elementtype
 
+    def alignment(self, default: int = 1) -> int:
+        return int(self.keywords["align"]) if "align" in self.keywords else default
+
     def copy(self) -> Attributes:
         made = Attributes()
         made.keywords = self.keywords.copy()
@@ -102,8 +105,7 @@ class Constant(Value):
         self.data = b""  # of a CONST_BYTES; the text of a CONST_OTHER
 
     def signed(self) -> int:
-        width = self.type.bits
-        return self.bits - (1 << width) if self.bits >> (width - 1) else self.bits
+        return as_signed(self.bits, self.type.bits)
 
 
 class ConstantExpression(Value):
@@ -302,6 +304,26 @@ def resolve(value: Value) -> Value:
     while value.replacement is not None:
         value = value.replacement
     return value
+
+
+def as_signed(bits: int, width: int) -> int:
+    return bits - (1 << width) if bits >> (width - 1) else bits
+
+
+def constant_integer(value: Value) -> int:
+    """A constant integer's bits, else -1."""
+    return value.bits if value.op == ops.CONST_INT and isinstance(value, Constant) else -1
+
+
+def is_undefined(value: Value) -> bool:
+    return value.op == ops.UNDEF or value.op == ops.POISON
+
+
+def computation(value: Value) -> Instruction | None:
+    """The instruction that computes a value, be it in a block or in a constant expression."""
+    if isinstance(value, ConstantExpression):
+        return value.instruction
+    return value if isinstance(value, Instruction) else None
 
 
 def intrinsic_name(symbol: str) -> str:

@@ -44,6 +44,11 @@ def verify_module(module: Module) -> None:
             _FunctionVerifier(function, intrinsics).run()
 
 
+def check_triple(module: Module) -> None:
+    if module.triple and not module.triple.startswith("amdgcn"):
+        raise SourceError(f"the module is for '{module.triple}'; wavec takes IR for amdgcn-amd-amdhsa")
+
+
 def verify_function(function: Function) -> None:
     """Like `verify_module`, for one function. It leaves the function numbered."""
     if function.blocks:

@@ -95,8 +95,3 @@ def resize(builder: Builder, value: Value, type: Type, extension: int = ops.ZEXT
 
 def displaced(builder: Builder, pointer: Value, offset: int) -> Value:
     return builder.byte_offset(pointer, int_constant(I32, offset), ops.INBOUNDS) if offset else pointer
-
-
-def alignment_at(align: int, offset: int) -> int:
-    """The alignment of an address `offset` bytes past one aligned to `align`."""
-    return min(align, offset & -offset) if offset else align

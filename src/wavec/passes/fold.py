@@ -12,16 +12,14 @@ from wavec.ir.builder import int_constant
 from wavec.ir.cfg import Dominators, successor_lists
 from wavec.ir.predicates import holds, swapped_predicate
 from wavec.ir.types import Type
-from wavec.ir.values import Constant, Function, Instruction, Value, resolve
+from wavec.ir.values import Constant, Function, Instruction, Value, as_signed, constant_integer, resolve
 from wavec.passes.edges import only_value
 
 
-def _signed(bits: int, width: int) -> int:
-    return bits - (1 << width) if bits >> (width - 1) else bits
-
-
 def compare(predicate: int, a: int, b: int, width: int) -> bool:
-    return holds(predicate, _signed(a, width), _signed(b, width)) if predicate >= ops.SGT else holds(predicate, a, b)
+    return (
+        holds(predicate, as_signed(a, width), as_signed(b, width)) if predicate >= ops.SGT else holds(predicate, a, b)
+    )
 
 
 def evaluate(op: int, a: int, b: int, width: int) -> int:
@@ -29,7 +27,7 @@ def evaluate(op: int, a: int, b: int, width: int) -> int:
     if (ops.UDIV <= op <= ops.SREM and b == 0) or (ops.SHL <= op <= ops.ASHR and b >= width):
         return -1
     if op == ops.SDIV or op == ops.SREM or op == ops.ASHR:
-        a, b = _signed(a, width), _signed(b, width)
+        a, b = as_signed(a, width), as_signed(b, width)
     if op <= ops.MUL:
         result = a + b if op == ops.ADD else a - b if op == ops.SUB else a * b
     elif op <= ops.SREM:
@@ -94,16 +92,12 @@ class _Folder:
         return None
 
 
-def _number(value: Value) -> int:
-    """A constant integer's bits, else -1."""
-    return value.bits if isinstance(value, Constant) and value.op == ops.CONST_INT else -1
-
-
 def _fold_comparison(test: Instruction) -> Value | None:
     left, right = test.operands[0], test.operands[1]
-    if _number(left) >= 0 and _number(right) >= 0:
-        return int_constant(test.type, int(compare(test.predicate, _number(left), _number(right), left.type.bits)))
-    if _number(left) >= 0:
+    a, b = constant_integer(left), constant_integer(right)
+    if a >= 0 and b >= 0:
+        return int_constant(test.type, int(compare(test.predicate, a, b, left.type.bits)))
+    if a >= 0:
         test.operands = [right, left]
         test.predicate = swapped_predicate(test.predicate)
     return None
@@ -111,9 +105,9 @@ def _fold_comparison(test: Instruction) -> Value | None:
 
 def _fold_cast(cast: Instruction) -> Value | None:
     source = cast.operands[0]
-    if _number(source) >= 0:
-        number = _number(source)
-        return int_constant(cast.type, _signed(number, source.type.bits) if cast.op == ops.SEXT else number)
+    number = constant_integer(source)
+    if number >= 0:
+        return int_constant(cast.type, as_signed(number, source.type.bits) if cast.op == ops.SEXT else number)
     if cast.op == ops.TRUNC and isinstance(source, Instruction) and (source.op == ops.ZEXT or source.op == ops.SEXT):
         return source.operands[0] if source.operands[0].type is cast.type else None
     return None
@@ -124,12 +118,14 @@ def _fold_binary(instruction: Instruction) -> Value | None:
     op = instruction.op
     type = instruction.type
     operands = instruction.operands
-    if _number(operands[0]) >= 0 and _number(operands[1]) >= 0:
-        result = evaluate(op, _number(operands[0]), _number(operands[1]), type.bits)
+    first, number = constant_integer(operands[0]), constant_integer(operands[1])
+    if first >= 0 and number >= 0:
+        result = evaluate(op, first, number, type.bits)
         return None if result < 0 else int_constant(type, result)
-    if _number(operands[0]) >= 0 and (op == ops.ADD or op == ops.MUL or op >= ops.AND):
+    if first >= 0 and (op == ops.ADD or op == ops.MUL or op >= ops.AND):
         operands.reverse()
-    left, number = operands[0], _number(operands[1])
+        number = first
+    left = operands[0]
     if number == 0 and not ops.UDIV <= op <= ops.SREM:
         return operands[1] if op == ops.MUL or op == ops.AND else left
     if number == 1 and (op == ops.MUL or op == ops.UDIV or op == ops.SDIV):
@@ -144,9 +140,10 @@ def _fold_binary(instruction: Instruction) -> Value | None:
 
 
 def _merge_addends(outer: Instruction, inner: Instruction) -> None:
-    if _number(inner.operands[1]) >= 0:
+    addend = constant_integer(inner.operands[1])
+    if addend >= 0:
         width = outer.type.bits
-        total = _signed(_number(outer.operands[1]), width) + _signed(_number(inner.operands[1]), width)
+        total = as_signed(constant_integer(outer.operands[1]), width) + as_signed(addend, width)
         outer.operands = [inner.operands[0], int_constant(outer.type, total)]
         outer.flags &= inner.flags if abs(total) < 1 << (width - 1) else i32(0)
 

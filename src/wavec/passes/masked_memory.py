@@ -7,9 +7,9 @@ from typing import Final
 from wavec.errors import SourceError
 from wavec.ir import types
 from wavec.ir.builder import with_element
-from wavec.ir.types import I1, same_type
+from wavec.ir.types import I1, alignment_at, same_type
 from wavec.ir.values import Block, Constant, Function, Instruction, Module, Value
-from wavec.passes.expansion import Expansion, alignment_at, displaced, operand
+from wavec.passes.expansion import Expansion, displaced, operand
 
 MASKED_INTRINSICS: Final = ("masked.load", "masked.store", "masked.gather", "masked.scatter")
 
@@ -23,7 +23,7 @@ def _alignment(call: Instruction, pointer_place: int) -> int:
     stated = call.operands[pointer_place + 1]
     if isinstance(stated, Constant) and stated.type is types.I32:
         return max(1, stated.bits & -stated.bits)
-    return 1 if call.call is None else int(call.call.argument_attributes[pointer_place].keywords.get("align", "1"))
+    return 1 if call.call is None else call.call.argument_attributes[pointer_place].alignment()
 
 
 class _MaskedAccesses(Expansion):

@@ -6,10 +6,10 @@ from typing import Final
 
 from wavec.ir import ops, types
 from wavec.ir.builder import int_constant, is_zero
-from wavec.ir.types import I8, I16, I32, PTR, Type, vector_type
+from wavec.ir.types import I8, I16, I32, PTR, Type, alignment_at, vector_type
 from wavec.ir.values import Block, Constant, Function, Instruction, Module, Value
 from wavec.passes.edges import add_entry
-from wavec.passes.expansion import Expansion, alignment_at, displaced, operand, resize
+from wavec.passes.expansion import Expansion, displaced, operand, resize
 
 MEMORY_INTRINSICS: Final = frozenset(["memcpy", "memcpy.inline", "memmove", "memset", "memset.inline"])
 
@@ -34,7 +34,7 @@ class _MemoryExpansion(Expansion):
 
 def _stated_alignment(call: Instruction, place: int) -> int:
     site = call.call
-    return 1 if site is None else int(site.argument_attributes[place].keywords.get("align", "1"))
+    return 1 if site is None else site.argument_attributes[place].alignment()
 
 
 def _chunk_type(remaining: int) -> Type:

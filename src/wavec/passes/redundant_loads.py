@@ -13,7 +13,16 @@ from wavec.analysis.loops import Loop
 from wavec.ir import ops, types
 from wavec.ir.cfg import predecessors, successor_lists
 from wavec.ir.types import Type
-from wavec.ir.values import Argument, Block, ConstantExpression, Function, GlobalVariable, Instruction, Value, resolve
+from wavec.ir.values import (
+    Argument,
+    Block,
+    Function,
+    GlobalVariable,
+    Instruction,
+    Value,
+    computation,
+    resolve,
+)
 from wavec.passes.loop_forms import Loops
 
 _MOST_STEPS: Final = 48  # writes that one load looks past, and instructions in one address
@@ -28,8 +37,8 @@ class _Place:
         self.offset = 0
         self.scaled: list[tuple[Value, int]] = []
         for _ in range(_MOST_STEPS):
-            step = pointer.instruction if isinstance(pointer, ConstantExpression) else pointer
-            if not isinstance(step, Instruction) or (step.op != ops.GETELEMENTPTR and step.op != ops.ADDRSPACECAST):
+            step = computation(pointer)
+            if step is None or (step.op != ops.GETELEMENTPTR and step.op != ops.ADDRSPACECAST):
                 break
             if step.op == ops.GETELEMENTPTR:
                 self.offset += gep_offset(step, self.scaled)

@@ -7,7 +7,7 @@ from math import gcd
 from wavec.ir import ops, types
 from wavec.ir.builder import Builder, with_element
 from wavec.ir.types import Type, integer_type, vector_type
-from wavec.ir.values import Constant, Value
+from wavec.ir.values import Constant, Value, is_undefined
 from wavec.passes.expansion import resize
 
 
@@ -16,7 +16,7 @@ def reinterpret(builder: Builder, value: Value, type: Type) -> Value:
     source = value.type
     if source is type:
         return value
-    if value.op == ops.UNDEF or value.op == ops.POISON:
+    if is_undefined(value):
         return Constant(value.op, type)
     if source.element.kind == types.POINTER:
         return reinterpret(builder, builder.cast(ops.PTRTOINT, value, _integer_shape(source)), type)

@@ -69,7 +69,7 @@ class _ByvalCopies(Expansion):
 
     def _copied(self, source: Value, attributes: Attributes) -> Value:
         type = attributes.pointee or VOID
-        copy = self.alloca(type, int(attributes.keywords.get("align", "0")))
+        copy = self.alloca(type, attributes.alignment(0))
         self.allocas.append(self.instructions.pop())
         arguments = [copy, source, int_constant(I32, type.size), int_constant(I1, 0)]
         site = self.call_intrinsic("memcpy", [copy.type, source.type, I32], VOID, arguments).call

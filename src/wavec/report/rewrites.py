@@ -9,8 +9,7 @@ from itertools import accumulate
 from wavec.analysis.loops import Loop, LoopNest
 from wavec.ir import ops, types
 from wavec.ir.cfg import Dominators, predecessors, successor_lists
-from wavec.ir.values import Function, Instruction, Value
-from wavec.passes.attributor.origins import computation
+from wavec.ir.values import Function, Instruction, Value, computation
 from wavec.passes.editing import is_removable
 
 _VIEWS = (ops.EXTRACTELEMENT, ops.SHUFFLEVECTOR, ops.EXTRACTVALUE, ops.BITCAST)  # other names for the same registers

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.errors import SourceError
+from wavec.ir.metadata import metadata_integers
 from wavec.ir.types import align_up
-from wavec.ir.values import Constant, Function, GlobalValue, MetadataNode, MetadataValue, find_metadata
+from wavec.ir.values import Function
 from wavec.target.machine import Target
 
 MAX_WORKGROUP_SIZE: Final = 1024
@@ -205,20 +206,6 @@ def integers_attribute(function: Function, name: str, least: int, most: int) -> 
         message = f'"{name}"="{text}" on @{function.name} must be {count} unsigned numbers, with commas between'
         raise SourceError(message, function.position)
     return numbers
-
-
-def node_integers(node: MetadataNode | None) -> list[int]:
-    numbers: list[int] = []
-    if node is not None:
-        for operand in node.operands:
-            if isinstance(operand, MetadataValue) and isinstance(operand.value, Constant):
-                numbers.append(operand.value.bits)
-    return numbers
-
-
-def metadata_integers(value: GlobalValue, kind: str) -> list[int]:
-    """The integers of an attachment such as !reqd_work_group_size."""
-    return node_integers(find_metadata(value.metadata, kind))
 
 
 class Budget:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from mypy_extensions import i32, i64
 
 from wavec.codegen.context import FunctionContext
@@ -11,6 +13,8 @@ from wavec.codegen.machine import Access
 from wavec.ir.cfg import Dominators
 from wavec.isa import instruction as i
 from wavec.isa.instruction import Opcode
+
+_SMALL: Final = 65
 
 
 class Graph:
@@ -37,6 +41,7 @@ class Graph:
         self._wholes: list[Node] = []  # the nodes with several results
         self.products: dict[int, Node] = {}  # of two vector words, by their ids: a MUL or a wide product
         self._constants: dict[int, Node] = {}
+        self._small_constants: list[Node | None] = [None] * _SMALL  # quicker to find
         self._hash_mask: i64 = (2 << size_hint.bit_length()) - 1
         self._table: list[Node | None] = [None] * (self._hash_mask + 1)
         self._oldest_reusable: i32 = 0
@@ -52,12 +57,16 @@ class Graph:
         return node
 
     def const(self, value: int) -> Node:
-        node = self._constants.get(value)
+        is_small = 0 <= value < _SMALL
+        node = self._small_constants[value] if is_small else self._constants.get(value)
         if node is None:
             node = self.leaf(n.CONST, value)
             node.zeros = value ^ WORD
             node.signs = 32 - (value ^ WORD if value >= n.SIGN else value).bit_length()
-            self._constants[value] = node
+            if is_small:
+                self._small_constants[value] = node
+            else:
+                self._constants[value] = node
         return node
 
     def const_words(self, value: int, count: int) -> list[Node]:

@@ -200,6 +200,11 @@ def is_pair(low: Node, high: Node, op: int) -> bool:
     return low.op == op and high.op == PART and high.args[0] is low
 
 
+def is_negation(node: Node, sign: int) -> bool:
+    """Whether it only flips these sign bits of `args[0]`."""
+    return node.op == XOR and node.args[1].is_const(sign)
+
+
 def is_in_tuple(node: Node) -> bool:
     return node.op == PART or (len(node.parts) > 1 and not node.parts[1].condition)
 

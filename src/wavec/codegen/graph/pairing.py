@@ -39,7 +39,7 @@ def pair_floats(g: Words) -> bool:
 
 
 def _unsigned(node: Node, sign: int) -> Node:
-    return node.args[0] if node.op == n.XOR and node.args[1].is_const(sign) else node
+    return node.args[0] if n.is_negation(node, sign) else node
 
 
 def _register_of(half: Node) -> Node:

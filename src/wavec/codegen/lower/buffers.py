@@ -60,8 +60,7 @@ def buffer_intrinsic(g: Lowering, call: Instruction, name: str) -> list[Node]:
         return memory.finish_atomic(g, where.node(g, n.ATOMIC, data, 0, 0), operation, type)
     where = _Address(g, operands[1:], indexed, False)
     for start, size in _pieces(g, type.store_size):
-        words = data[start >> 2 : (start + size) >> 2] if size >= 4 else [layout.bits_at(g, data, 8 * start, 8 * size)]
-        where.node(g, n.STORE, words, start, size)
+        where.node(g, n.STORE, layout.piece_of(g, data, start, size), start, size)
     return n.NO_NODES
 
 
@@ -149,11 +148,7 @@ def _load(g: Lowering, type: Type, where: _Address) -> list[Node]:
     _plain(type)
     words: list[Node] = []
     for start, size in _pieces(g, type.store_size):
-        piece = g.assume_below(where.node(g, n.LOAD, n.NO_NODES, start, size), 1 << min(32, 8 * size))
-        if start & 3:
-            words[-1] = g.or_(words[-1], g.shl_by(piece, 8 * (start & 3)))
-        else:
-            words.extend(g.split(piece, size >> 2))
+        layout.add_piece(g, words, where.node(g, n.LOAD, n.NO_NODES, start, size), start, size)
     return layout.unpack(g, type, words)
 
 

@@ -57,7 +57,7 @@ class _Places:
 
 
 def _alignment(type: Type, attributes: Attributes) -> int:
-    return int(attributes.keywords.get("align", "0")) or type.align
+    return attributes.alignment(type.align)
 
 
 def _is_packed(g: Lowering, leaf: Type) -> bool:

@@ -14,7 +14,6 @@ from wavec.ir import ops, types
 from wavec.ir.types import Type
 
 # Classes, as v_cmp_class and llvm.is.fpclass number them.
-INFINITE: Final = 0x204
 ZERO: Final = 0x060
 POSITIVE_INFINITY: Final = 0x200
 

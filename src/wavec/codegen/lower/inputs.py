@@ -10,6 +10,7 @@ from wavec.codegen.graph.sums import offset_address
 from wavec.codegen.lower import layout, memory
 from wavec.codegen.lower.state import Lowering
 from wavec.ir import ops, types
+from wavec.ir.types import alignment_at
 from wavec.ir.values import Value
 from wavec.isa.instruction import PRIVATE_BASE, SHARED_BASE, TTMP0, VGPR0
 
@@ -86,7 +87,7 @@ def kernel_arguments(g: Lowering) -> None:
             place = memory.place_at(g, types.CONSTANT_SPACE, kernarg_pointer(g), 1)
             place.path = n.SCALAR_PATH
             place.access.offset = offset
-            place.access.align = memory.aligned(16, offset)
+            place.access.align = alignment_at(16, offset)
             words = memory.load_value(g, place, type)
         g.values[argument.id] = words
 

@@ -151,3 +151,18 @@ def register_count(type: Type) -> int:
 
 def _packs_in_registers(type: Type) -> bool:
     return type.element.bits == 16 or type.element.bits == 8
+
+
+def piece_of(g: Pairs, words: list[Node], start: int, size: int) -> list[Node]:
+    """What one access stores: `size` bytes of the words, from byte `start` on."""
+    return words[start >> 2 : (start + size) >> 2] if size >= 4 else [bits_at(g, words, 8 * start, 8 * size)]
+
+
+def add_piece(g: Pairs, words: list[Node], load: Node, start: int, size: int) -> None:
+    """Extend the words by what one access loads: `size` bytes, from byte `start` on."""
+    if size < 4:
+        g.assume_below(load, 1 << 8 * size)
+    if start & 3:
+        words[-1] = g.or_(words[-1], g.shl_by(load, 8 * (start & 3)))
+    else:
+        words.extend(g.split(load, size >> 2))

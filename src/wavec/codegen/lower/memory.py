@@ -17,7 +17,8 @@ from wavec.codegen.lower.state import Lowering
 from wavec.codegen.machine import Access
 from wavec.errors import SourceError
 from wavec.ir import ops, types
-from wavec.ir.types import Type
+from wavec.ir.metadata import node_integers
+from wavec.ir.types import Type, alignment_at
 from wavec.ir.values import (
     Argument,
     Constant,
@@ -27,7 +28,6 @@ from wavec.ir.values import (
     Metadata,
     MetadataNode,
     MetadataString,
-    MetadataValue,
     Value,
     find_metadata,
 )
@@ -73,16 +73,10 @@ def place_at(g: Lowering, space: int, address: list[Node], align: int) -> Place:
     access.invariant = space == types.CONSTANT_SPACE or space == types.CONSTANT_32BIT_SPACE
     low = where.words[0]
     base_align = 1 << min(4, n.trailing_zeros(low))
-    known = aligned(base_align, access.offset)
+    known = alignment_at(base_align, access.offset)
     # Code that reads the dispatch packet often overstates the alignment, and a scalar load would miss its field.
     access.align = known if known < base_align and access.invariant else max(align, known)
     return Place(path, where.words, access)
-
-
-def aligned(align: int, offset: int) -> int:
-    """The alignment of an `align`-aligned address plus `offset`."""
-    both = align | offset
-    return both & -both
 
 
 def _place_of(g: Lowering, instruction: Instruction, pointer: Value) -> Place:
@@ -153,7 +147,7 @@ def _set_ordering(access: Access, instruction: Instruction) -> None:
 def _piece(whole: Access, offset: int, size: int) -> Access:
     access = whole.copy()
     access.offset += offset
-    access.align = aligned(whole.align, offset)
+    access.align = alignment_at(whole.align, offset)
     access.size = size
     return access
 
@@ -179,10 +173,7 @@ def load(g: Lowering, instruction: Instruction) -> list[Node]:
 
 
 def _upper_bound(ranges: MetadataNode | None) -> int:
-    if ranges is None or len(ranges.operands) != 2:
-        return 0
-    values = [operand.value for operand in ranges.operands if isinstance(operand, MetadataValue)]
-    bounds = [value.bits for value in values if isinstance(value, Constant)]
+    bounds = node_integers(ranges)
     return bounds[1] if len(bounds) == 2 and bounds[0] < bounds[1] else 0
 
 
@@ -239,7 +230,7 @@ def load_value(g: Lowering, place: Place, type: Type) -> list[Node]:
 
 def load_bytes(g: Lowering, place: Place, start: int, size: int) -> list[Node]:
     path = place.path
-    if path == n.SCALAR_PATH and aligned(place.access.align, start) < 4:
+    if path == n.SCALAR_PATH and alignment_at(place.access.align, start) < 4:
         skipped = (place.access.offset + start) & 3
         if place.base[0].zeros & 3 != 3:
             path = n.GLOBAL_PATH
@@ -258,18 +249,13 @@ def load_bytes(g: Lowering, place: Place, start: int, size: int) -> list[Node]:
         node = g.memory(n.LOAD, path, place.base, n.NO_NODES, access)
         if access.volatile or access.ordering > ops.UNORDERED:
             node.flags |= n.KEEP
-        if step < 4:
-            g.assume_below(node, 1 << 8 * step)
-        if done & 3:
-            words[-1] = g.or_(words[-1], g.shl_by(node, 8 * (done & 3)))
-        else:
-            words.extend(g.split(node, step >> 2))
+        layout.add_piece(g, words, node, done, step)
         done += step
     return words
 
 
 def _step(g: Lowering, path: int, access: Access, offset: int, left: int, done: int) -> int:
-    step = widest_access(g.context, path, left, aligned(access.align, offset))
+    step = widest_access(g.context, path, left, alignment_at(access.align, offset))
     if access.ordering != ops.NOT_ATOMIC and step < left:
         raise SourceError("an atomic access must be aligned to its size and at most 16 bytes long")
     return min(step, done & -done) if done & 3 else step
@@ -300,8 +286,7 @@ def store_bytes(g: Lowering, place: Place, start: int, size: int, words: list[No
     while done < size:
         step = _step(g, place.path, place.access, start + done, size - done, done)
         access = _piece(place.access, start + done, step)
-        data = words[done >> 2 : (done + step) >> 2] if step >= 4 else [layout.bits_at(g, words, 8 * done, 8 * step)]
-        g.memory(n.STORE, place.path, place.base, data, access)
+        g.memory(n.STORE, place.path, place.base, layout.piece_of(g, words, done, step), access)
         done += step
 
 

@@ -6,7 +6,16 @@ from wavec.analysis.addresses import gep_offset
 from wavec.errors import SourceError
 from wavec.ir import ops
 from wavec.ir.types import ARRAY, LDS_SPACE, PRIVATE_SPACE, REGION_SPACE, STRUCT, VECTOR
-from wavec.ir.values import Constant, ConstantExpression, GlobalAlias, GlobalValue, GlobalVariable, Value
+from wavec.ir.values import (
+    Constant,
+    ConstantExpression,
+    GlobalAlias,
+    GlobalValue,
+    GlobalVariable,
+    Value,
+    as_signed,
+    is_undefined,
+)
 
 
 class Data:
@@ -45,7 +54,7 @@ class Data:
         if symbol is None:
             self._store(offset, number, value.type.store_size)
         else:
-            self.pointers.append((offset, symbol, signed_offset(number)))
+            self.pointers.append((offset, symbol, as_signed(number, 64)))
 
     def _store_packed(self, elements: list[Value], offset: int, bits: int, size: int) -> None:
         packed = 0
@@ -54,14 +63,10 @@ class Data:
         self._store(offset, packed, size)
 
 
-def signed_offset(number: int) -> int:
-    return number - (1 << 64) if number >> 63 else number
-
-
 def _is_blank(value: Value) -> bool:
     if value.op == ops.CONST_INT or value.op == ops.CONST_FLOAT:
         return isinstance(value, Constant) and value.bits == 0
-    return value.op == ops.CONST_ZERO or value.op == ops.UNDEF or value.op == ops.POISON
+    return value.op == ops.CONST_ZERO or is_undefined(value)
 
 
 def _is_segment(addrspace: int) -> bool:

@@ -51,7 +51,7 @@ def _lay_out_arguments(entry: KernelEntry, context: FunctionContext) -> None:
         type = argument_type(argument)
         align = type.align
         if "byref" in argument.attributes.keywords:
-            align = int(argument.attributes.keywords.get("align", align))
+            align = argument.attributes.alignment(align)
         end = align_up(end, align)
         entry.argument_offsets.append(start + end)
         entry.segment_align = max(entry.segment_align, align)

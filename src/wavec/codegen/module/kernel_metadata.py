@@ -8,9 +8,10 @@ from wavec.analysis import inputs
 from wavec.codegen.context import FunctionContext, KernelEntry
 from wavec.codegen.module.interface import argument_type, listed_inputs
 from wavec.codegen.module.resources import KernelResources
+from wavec.ir.metadata import metadata_integers, node_integers
 from wavec.ir.types import FLOAT, INTEGER, LDS_SPACE, POINTER, VECTOR, Type
 from wavec.ir.values import Argument, Function, MetadataNode, MetadataString, MetadataValue, Module, find_metadata
-from wavec.target.budget import integers_attribute, metadata_integers, node_integers
+from wavec.target.budget import integers_attribute
 
 _ADDRESS_SPACES: Final = ["generic", "global", "region", "local", "constant", "private"]
 _SCALAR_NAMES: Final = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}

@@ -9,9 +9,10 @@ from __future__ import annotations
 from wavec.codegen.module.usage import ModuleUsage, set_bits
 from wavec.errors import SourceError
 from wavec.ir import ops
+from wavec.ir.metadata import metadata_integers
 from wavec.ir.types import align_up
 from wavec.ir.values import GlobalVariable
-from wavec.target.budget import hardware, integers_attribute, metadata_integers
+from wavec.target.budget import hardware, integers_attribute
 from wavec.target.machine import Target
 
 

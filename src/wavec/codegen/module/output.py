@@ -6,10 +6,10 @@ from typing import Final
 
 from wavec.codegen import machine
 from wavec.codegen.emit import EmittedCode
-from wavec.codegen.module.data import Data, evaluate, signed_offset
+from wavec.codegen.module.data import Data, evaluate
 from wavec.errors import SourceError
 from wavec.ir.types import LDS_SPACE, PRIVATE_SPACE, REGION_SPACE
-from wavec.ir.values import Function, GlobalAlias, GlobalValue, GlobalVariable, Module
+from wavec.ir.values import Function, GlobalAlias, GlobalValue, GlobalVariable, Module, as_signed
 from wavec.objfile import objects, relocations
 from wavec.objfile.descriptor import DESCRIPTOR_SIZE, ENTRY_OFFSET_FIELD
 from wavec.objfile.objects import ObjectFile, Relocation, Section, Symbol
@@ -132,7 +132,7 @@ class ObjectBuilder:
         base, offset = evaluate(alias, alias)
         if base is None:
             raise SourceError(f"the alias @{alias.name} must stand for a function or variable", alias.position)
-        self.aliases.append((self.symbol(alias), self.symbol(base), signed_offset(offset)))
+        self.aliases.append((self.symbol(alias), self.symbol(base), as_signed(offset, 64)))
 
     def _add_variable(self, variable: GlobalVariable) -> None:
         file = self.file

@@ -64,7 +64,6 @@ class Plan:
             shape = budget.required_shape
             context.workgroup_shape = shape
             context.workgroup_size = shape[0] * shape[1] * shape[2]
-            context.exact_shape = True
         entry = kernel_entry(context)
         context.entry = entry
         context.max_sgprs = max(context.max_sgprs, entry.initial_sgprs)

@@ -7,6 +7,7 @@ from typing import Final
 from wavec.analysis.hidden_arguments import stated_version
 from wavec.errors import SourceError
 from wavec.ir.values import Function, Module
+from wavec.ir.verifier import check_triple
 from wavec.target.machine import Target
 from wavec.target.processors import MODES, find_target, parse_features, stated_wave
 
@@ -16,8 +17,7 @@ _read_features: Final[dict[tuple[Target, str], tuple[int | None, str]]] = {}
 
 
 def settle_target(module: Module, name: str | None, wave: int | None, features: str) -> Target:
-    if module.triple and not module.triple.startswith("amdgcn"):
-        raise SourceError(f"the module is for '{module.triple}'; wavec takes IR for amdgcn-amd-amdhsa")
+    check_triple(module)
     if any(line.strip() for line in module.assembly):
         raise SourceError("`module asm` is not supported; assemble it separately and link the two objects")
     defined = [function for function in module.functions if function.blocks]

@@ -192,8 +192,7 @@ class _Walk:
                 if inst.places and inst.places[start] != NONE:
                     self._fill(inst, slot, size, inst.places[start])
                 elif code != NONE and ((size == 1 and is_plain) or self._is_in_place(inst, slot, start, size)):
-                    for at in range(code, code + size):
-                        file.locked[at] = file.position
+                    file.lock(code, size)
                     self._fill(inst, slot, size, code)
                 else:
                     misplaced |= 1 << slot

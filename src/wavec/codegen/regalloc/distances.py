@@ -30,7 +30,7 @@ class Distances:
         for block in function.blocks:
             while open_loops and self.loop_end[open_loops[-1]] < block.index:
                 open_loops.pop()
-            if block.preds and block.preds[-1].index >= block.index:
+            if block.is_loop_header():
                 self.loop_end[block.index] = block.preds[-1].index
                 open_loops.append(block.index)
             if open_loops:

@@ -61,6 +61,10 @@ class RegisterFile:
             reg.code = code
         self.note_use(code)
 
+    def lock(self, code: i64, size: i64) -> None:
+        for at in range(code, code + size):
+            self.locked[at] = self.position
+
     def note_use(self, code: int) -> None:
         self.used[code] = True
         if code >= self.top and not VCC <= code <= i.VCC_HI:
@@ -187,8 +191,7 @@ class RegisterFile:
 
     def clear(self, code: int, size: int) -> None:
         """Move whatever these registers hold somewhere else, and lock them."""
-        for at in range(code, code + size):
-            self.locked[at] = self.position
+        self.lock(code, size)
         for at in range(code, code + size):
             reg = self.held[at]
             if reg is not None:

@@ -133,9 +133,9 @@ def _subtraction(s: Selector, node: Node) -> bool:
     is_single = node.opcode.dst_type == i.F32
     a, b = node.args[0], node.args[1]
     sign = SIGN if is_single else 0x8000
-    if a.op == n.XOR and a.args[1].is_const(sign):
+    if n.is_negation(a, sign):
         a, b = b, a
-    if b.op != n.XOR or not b.args[1].is_const(sign):
+    if not n.is_negation(b, sign):
         return False
     b = b.args[0]
     name = ("v_sub_" if b.vector else "v_subrev_") + ("f32" if is_single else "f16")
@@ -216,7 +216,7 @@ def _unfused_multiply_add(s: Selector, node: Node) -> bool:
 
 
 def _is_widened(node: Node) -> bool:
-    if node.op == n.XOR and node.args[1].is_const(SIGN):
+    if n.is_negation(node, SIGN):
         node = node.args[0]
     return node.op == n.NATIVE and node.opcode.name == "v_cvt_f32_f16"
 

@@ -206,7 +206,7 @@ def _packed_sources(s: Selector, inst: Inst, args: list[Node]) -> None:
         node = args[at]
         at += 1
         inst.op_sel_hi |= bit
-        if type == i.PACKED_F16 and node.op == n.XOR and node.args[1].is_const(0x80008000):
+        if type == i.PACKED_F16 and n.is_negation(node, 0x80008000):
             inst.neg |= bit
             inst.abs |= bit
             node = node.args[0]
@@ -220,14 +220,10 @@ def _packed_sources(s: Selector, inst: Inst, args: list[Node]) -> None:
         inst.uses.append(s.reg(node))
 
 
-def _is_negation(node: Node, sign: int) -> bool:
-    return node.op == n.XOR and node.args[1].is_const(sign)
-
-
 def _packed_halves(inst: Inst, bit: int, pair: Node, is_float: bool) -> Node:
     """The one register from which both halves of a PACK can be read, or else the PACK."""
     low, high = pair.args[0], pair.args[1]
-    negates_low, negates_high = is_float and _is_negation(low, 0x8000), is_float and _is_negation(high, 0x8000)
+    negates_low, negates_high = is_float and n.is_negation(low, 0x8000), is_float and n.is_negation(high, 0x8000)
     low, high = low.args[0] if negates_low else low, high.args[0] if negates_high else high
     low_is_upper, high_is_upper = shift_of(low, 0xFFFF) == 16, shift_of(high, 0xFFFF) == 16
     source = low.args[0] if low_is_upper else low
@@ -243,10 +239,10 @@ def _packed_halves(inst: Inst, bit: int, pair: Node, is_float: bool) -> Node:
 def _packed_singles(s: Selector, inst: Inst, slot: int, low: Node, high: Node) -> None:
     """One value in both halves is a one-dword operand: the allocator names the pair that holds it."""
     bit = 1 << slot
-    if _is_negation(low, SIGN):
+    if n.is_negation(low, SIGN):
         inst.neg |= bit
         low = low.args[0]
-    if _is_negation(high, SIGN):
+    if n.is_negation(high, SIGN):
         inst.abs |= bit
         high = high.args[0]
     if low is high or high.op == n.UNDEF or low.op == n.UNDEF:

@@ -9,7 +9,7 @@ from wavec.ir.bitcode.stream import Record, Section, damaged, decode, entry, sig
 from wavec.ir.keywords import TYPE_ATTRIBUTES, VALUE_ATTRIBUTES, names_of_bits, words
 from wavec.ir.types import Type
 from wavec.ir.upgrade_attributes import upgrade_function_attributes, upgrade_parameter_attributes
-from wavec.ir.values import Attributes
+from wavec.ir.values import Attributes, as_signed
 
 FUNCTION_SLOT: Final = 0xFFFFFFFF  # the result is slot 0, and the parameters follow
 
@@ -102,7 +102,7 @@ def take_range(record: Record, width: int) -> str:
         return f"{signed(record.take())}, {signed(record.take())}"
     counts = record.take()
     bounds = [record.take_wide(counts & 0xFFFFFFFF), record.take_wide(counts >> 32)]
-    return ", ".join([str(bound - (1 << width) if bound >> (width - 1) else bound) for bound in bounds])
+    return ", ".join([str(as_signed(bound, width)) for bound in bounds])
 
 
 def _integer_text(name: str, number: int) -> str:

@@ -8,12 +8,8 @@ from wavec.passes.attributor.findings import Findings
 from wavec.passes.editing import address_place
 
 
-def _stated(attributes: Attributes) -> int:
-    return int(attributes.keywords.get("align", "1"))
-
-
 def _raised(attributes: Attributes, align: int) -> Attributes:
-    if align <= _stated(attributes):
+    if align <= attributes.alignment():
         return attributes
     made = attributes.copy()
     made.keywords["align"] = str(align)
@@ -22,11 +18,11 @@ def _raised(attributes: Attributes, align: int) -> Attributes:
 
 def _own_alignment(pointer: Value) -> int:
     if isinstance(pointer, Argument):
-        return _stated(pointer.attributes)
+        return pointer.attributes.alignment()
     if isinstance(pointer, GlobalValue):
         return pointer.align
     if isinstance(pointer, Instruction) and pointer.call is not None:
-        return _stated(pointer.call.result_attributes)
+        return pointer.call.result_attributes.alignment()
     return pointer.align if isinstance(pointer, Instruction) and pointer.op == ops.ALLOCA else 1
 
 

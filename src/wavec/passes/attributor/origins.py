@@ -8,22 +8,21 @@ from wavec.analysis.callgraph import CallGraph
 from wavec.ir import ops
 from wavec.ir.builder import is_zero, poison, undef, zero
 from wavec.ir.types import POINTER, Type
-from wavec.ir.values import Argument, Constant, ConstantExpression, Function, Instruction, Value, resolve
+from wavec.ir.values import (
+    Argument,
+    Constant,
+    ConstantExpression,
+    Function,
+    Instruction,
+    Value,
+    computation,
+    is_undefined,
+    resolve,
+)
 from wavec.passes.attributor.conventions import has_final_body
 from wavec.passes.edges import same_value
 
 _MOST_STEPS: Final = 256  # keeps the pass linear
-
-
-def computation(value: Value) -> Instruction | None:
-    """The instruction that computes a value, be it in a block or in a constant expression."""
-    if isinstance(value, ConstantExpression):
-        return value.instruction
-    return value if isinstance(value, Instruction) else None
-
-
-def is_undefined(value: Value) -> bool:
-    return value.op == ops.UNDEF or value.op == ops.POISON
 
 
 def _keeps_address(made: Instruction) -> bool:

@@ -14,12 +14,14 @@ from wavec.ir.values import (
     MetadataNode,
     MetadataValue,
     Value,
+    computation,
     find_metadata,
+    is_undefined,
     resolve,
 )
 from wavec.passes.attributor.conventions import is_left_alone
 from wavec.passes.attributor.findings import Findings
-from wavec.passes.attributor.origins import Origins, computation, is_undefined, same_constant, without_casts
+from wavec.passes.attributor.origins import Origins, same_constant, without_casts
 from wavec.passes.editing import address_place, remove_unused
 
 _EXCLUSIONS: Final = "noalias.addrspace"

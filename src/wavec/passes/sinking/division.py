@@ -7,7 +7,7 @@ from typing import Final
 from wavec.ir import ops
 from wavec.ir.builder import int_constant
 from wavec.ir.types import I32, I64
-from wavec.ir.values import Block, Constant, Function, Instruction, Module, Value
+from wavec.ir.values import Block, Constant, Function, Instruction, Module, Value, constant_integer
 from wavec.passes.editing import LocatedExpansion, remove_unused
 from wavec.passes.expansion import operand
 
@@ -24,7 +24,7 @@ def _length(value: Value) -> int:
     last = value.operands[-1]
     if value.op == ops.ZEXT:
         return _SHORT if last.type.bits <= 32 else _UNKNOWN
-    number = last.bits if isinstance(last, Constant) and last.op == ops.CONST_INT else -1
+    number = constant_integer(last)
     if (value.op == ops.AND and number >> 32 == 0) or (value.op == ops.LSHR and number >= 32):
         return _SHORT
     looks_like_hash = value.op == ops.XOR or (value.op == ops.MUL and 1 << 31 <= number < (1 << 64) - (1 << 31))

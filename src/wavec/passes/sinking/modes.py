@@ -7,8 +7,7 @@ from typing import Final
 from wavec.analysis.addresses import gep_offset
 from wavec.ir import ops, types
 from wavec.ir.types import Type
-from wavec.ir.values import Block, Constant, Instruction, Value
-from wavec.passes.attributor.origins import computation
+from wavec.ir.values import Block, Constant, Instruction, Value, computation
 from wavec.passes.editing import Editor, address_place
 from wavec.target.machine import Target
 
