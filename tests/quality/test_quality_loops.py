@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from folding import TARGETS, THREADS, count, run_kernel, words
+from folding import TARGETS, THREADS, compute, count, reals, run_kernel, words
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -122,3 +122,11 @@ end:
     opcodes = run_kernel(target, "ptr addrspace(1) %out, i32 %n", body, [out, np.int32(12)])
     np.testing.assert_array_equal(out, trips * np.arange(THREADS))
     assert count(opcodes, "s_cmp") == (not carries)
+
+
+@pytest.mark.parametrize("target", ["gfx900", "gfx942"])
+def test_many_divisions_take_turns_with_vcc(target):
+    a, b = reals(1, 16), reals(2, 16)
+    result, opcodes = compute(target, "<16 x float>", "%r = fdiv <16 x float> %a, %b", a, b)
+    np.testing.assert_array_equal(result, a / b)
+    assert count(opcodes, "s_mov_b32") == 0  # masks move as pairs

@@ -98,7 +98,7 @@ def _clean(function: MachineFunction, block: MachineBlock) -> None:
                 out.append(inst)
             continue
         if op is scalar_move or (op is vector_move and inst.form <= i.LONG):
-            if inst.dst == inst.src0 or (out and out[-1].op is op and _widen_move(function, out[-1], inst)):
+            if inst.dst == inst.src0 or (out and out[-1].op is op and _joins_earlier_move(function, out, inst)):
                 continue
             if inst.src0 == i.LITERAL and op is scalar_move and out and _repeats_pair(function, out, inst):
                 continue
@@ -106,6 +106,17 @@ def _clean(function: MachineFunction, block: MachineBlock) -> None:
             inst.access = None
         out.append(inst)
     block.insts = out
+
+
+def _joins_earlier_move(function: MachineFunction, out: list[Inst], move: Inst) -> bool:
+    """The last one, or the one before it, as when two pairs change places half by half."""
+    last = out[-1]
+    if _widen_move(function, last, move):
+        return True
+    if len(out) < 2 or out[-2].op is not move.op or last.form > i.LONG:
+        return False
+    is_independent = move.dst != last.dst and move.dst != last.src0 and move.src0 != last.dst
+    return is_independent and _widen_move(function, out[-2], move)
 
 
 def _widen_move(function: MachineFunction, first: Inst, second: Inst) -> bool:
