@@ -156,7 +156,8 @@ class Function:
     def _with_whole_wave(self, node: Node) -> None:
         w, setting = self.w, self.module.setting
         if setting.groups == 1 and setting.threads <= setting.wave and w.chance(0.4):
-            memory.wave_atomic(w)
+            # Which side of a branch runs first is the compiler's choice, so only the spine's blocks share cells.
+            memory.wave_atomic(w, self.rng.randrange(4) if node in self.graph.spine else 4 + node.index)
         elif setting.threads == setting.wave and node in self.graph.spine and w.chance(0.7):
             w.pool.append(arithmetic.matrix_product(w))
         else:

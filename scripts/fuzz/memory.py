@@ -13,7 +13,7 @@ from fuzz.values import I1, I8, I32, I64, Type, Value, Writer, splat
 
 WINDOW = 64
 INPUT_BYTES = 8192
-SUM_BYTES = 512
+SUM_BYTES = 1024
 FLAT, GLOBAL, LDS, CONSTANT, PRIVATE = (Type(f"ptr addrspace({n})" if n else "ptr") for n in (0, 1, 3, 4, 5))
 RESOURCE, VOID = Type("ptr addrspace(8)"), Type("void")
 # Each has cells of its own among the sums, so the order of the lanes does not matter.
@@ -173,10 +173,10 @@ def shared_atomic(w: Writer) -> None:
     w.emit(type, f'atomicrmw {_COMMUTING[kind]} {{0}}, {{1}} syncscope("agent") monotonic', address, w.operand(type))
 
 
-def wave_atomic(w: Writer) -> None:
+def wave_atomic(w: Writer, cell: int) -> None:
     """For a launch of one wave, whose lanes take their turns in order, with or without the atomic optimizer."""
     type = w.rng.choice([I32, I32, I64])
-    address = offset(w, Value(GLOBAL, "%sums"), 48 * len(_COMMUTING) + 8 * w.rng.randrange(4))
+    address = offset(w, Value(GLOBAL, "%sums"), 48 * len(_COMMUTING) + 8 * cell)
     text = f'atomicrmw {w.rng.choice(_COMMUTING)} {{0}}, {{1}} syncscope("agent") monotonic'
     w.pool.append(replace(w.emit(type, text, address, w.operand(type)), uniform=False))
 
