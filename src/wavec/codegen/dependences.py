@@ -28,7 +28,8 @@ class Unit:
         self.height: i32 = 0
         self.ready: i32 = 0
         self.pressure: i32 = 0
-        self.visited: i32 = 0  # these four are for `pressure`
+        self.sources = NO_UNITS  # these five are for `pressure`
+        self.visited: i32 = 0
         self.placed = False
         self.is_seen = False
         self.is_listed = False

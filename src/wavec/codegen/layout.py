@@ -158,10 +158,13 @@ def _repeats_pair(function: MachineFunction, out: list[Inst], high: Inst) -> boo
                 return True
         if inst.is_call or inst.op.format == i.PSEUDO:
             break
-        for code, size in ((inst.dst, inst.op.dst_size), (inst.dst2, inst.op.dst2_size)):
-            if 0 <= code < i.VCC:
-                changed |= (2 << (int(code) + max(int(size), 1) - 1 >> 1)) - (1 << (int(code) >> 1))
+        changed |= _pairs(inst.dst, inst.op.dst_size) | _pairs(inst.dst2, inst.op.dst2_size)
     return False
+
+
+def _pairs(code: int, size: int) -> int:
+    """A bit for each pair of SGPRs that a result touches."""
+    return (2 << (code + max(size, 1) - 1 >> 1)) - (1 << (code >> 1)) if 0 <= code < i.VCC else 0
 
 
 def _symbol_address(function: MachineFunction, pseudo: Inst, out: list[Inst]) -> None:

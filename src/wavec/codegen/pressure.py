@@ -10,7 +10,7 @@ from typing import Final
 
 from mypy_extensions import i32
 
-from wavec.codegen.dependences import Unit, build_units, growth, is_boundary
+from wavec.codegen.dependences import NO_UNITS, Unit, build_units, growth, is_boundary
 from wavec.codegen.liveness import Pressures, mark_last_uses
 from wavec.codegen.machine import VGPR, Inst, MachineBlock
 from wavec.isa.instruction import LOADS, STORES
@@ -54,12 +54,12 @@ class _Region:
     def __init__(self, units: list[Unit], out: list[Inst]) -> None:
         self.units = units
         self.out = out
-        self.sources: list[list[Unit]] = [[] for _ in units]
         for unit in units:
             for later in unit.users + unit.followers if unit.followers else unit.users:
-                sources = self.sources[later.index]
-                if not sources or sources[-1] is not unit:
-                    sources.append(unit)
+                if not later.sources:
+                    later.sources = [unit]
+                elif later.sources[-1] is not unit:
+                    later.sources.append(unit)
         self.visits: i32 = 0
         self.goals: list[Unit] = []  # in the original order
 
@@ -104,8 +104,10 @@ class _Region:
         self.visits += 1
         total: i32 = 0
         work = [goal]
-        while work and total < enough:
-            for source in self.sources[work.pop().index]:
+        for unit in work:  # which grows meanwhile
+            if total >= enough:
+                break
+            for source in unit.sources:
                 if not source.placed and source.visited != self.visits:
                     source.visited = self.visits
                     total += max(i32(1), source.vgprs)
@@ -121,7 +123,7 @@ class _Region:
             elif unit.waiting == 0:
                 self._place(work.pop())
             else:
-                work.extend([source for source in reversed(self.sources[unit.index]) if not source.placed])
+                work.extend([source for source in reversed(unit.sources) if not source.placed])
 
     def _place(self, first: Unit) -> None:
         """With the users that it lets free at least as many registers as they take."""
@@ -129,6 +131,7 @@ class _Region:
         while work:
             unit = work.pop()
             unit.placed = True
+            unit.sources = NO_UNITS  # they form cycles with `users`
             if unit.is_listed:
                 self.goals.remove(unit)
             _emit(unit.inst, self.out)

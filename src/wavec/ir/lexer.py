@@ -45,7 +45,9 @@ _BACKSLASH: Final = 92
 _IN_NAME: Final = bytes([c < 128 and (chr(c).isalnum() or chr(c) in "$-._") for c in range(256)])
 _PUNCTUATION: Final = bytes([chr(c) in "()*,<=>[]^{|}" for c in range(256)])
 _MAX_DIGITS: Final = limits.MAX_INTEGER_BITS // 3
-_WORD_SLOTS: Final = 2048
+_WORD_SLOTS: Final = 2039  # a prime
+_KEY_LETTERS: Final = 8
+_KEY_MASK: Final = 0xFF_FFFF_FFFF_FFFF  # seven bits for each
 
 
 class Word:
@@ -54,6 +56,7 @@ class Word:
     def __init__(self, text: str) -> None:
         self.text = text
         self.spelling = text.encode()
+        self.key: i64 = 0  # its last letters, once it is in the table
         self.type: Type | None = None
         self.opcode: i32 = -1
         self.allowed_flags: i32 = 0  # after this opcode
@@ -71,19 +74,21 @@ NO_WORD: Final = Word("")
 _WORDS: Final = [NO_WORD] * _WORD_SLOTS  # open addressing: a look-up allocates nothing
 
 
-def _mix(slot: i64, byte: i64) -> i64:
-    return (slot * 37 + byte) & (_WORD_SLOTS - 1)
+def _mix(key: i64, letter: i64) -> i64:
+    return (key << 7 | letter) & _KEY_MASK
 
 
 def _known(text: str) -> Word:
-    slot: i64 = 0
-    for byte in text.encode():
-        slot = _mix(slot, byte)
+    key: i64 = 0
+    for letter in text.encode():
+        key = _mix(key, letter)
+    slot = key % _WORD_SLOTS
     while _WORDS[slot].text != text:
         if _WORDS[slot] is NO_WORD:
             _WORDS[slot] = Word(text)
+            _WORDS[slot].key = key
         else:
-            slot = (slot + 1) & (_WORD_SLOTS - 1)
+            slot = (slot + 1) % _WORD_SLOTS
     return _WORDS[slot]
 
 
@@ -233,10 +238,10 @@ class Lexer:
     def _scan_word(self, start: i64) -> None:
         source = self.source
         at = start
-        slot: i64 = 0
+        key: i64 = 0
         c: i64 = source[at]
-        while _IN_NAME[c]:
-            slot = _mix(slot, c)
+        while 97 <= c <= 122 or _IN_NAME[c]:
+            key = _mix(key, c)
             at += 1
             c = source[at]
         if c == _COLON:
@@ -244,21 +249,20 @@ class Lexer:
             return
         self.token = WORD
         self.end = at
-        length = at - start
+        slot = key % _WORD_SLOTS
         while True:
             word = _WORDS[slot]
-            spelling = word.spelling
-            if len(spelling) == length:
-                same: i64 = 0
-                while same < length and spelling[same] == source[start + same]:
+            if word.key == key and len(word.spelling) == at - start:
+                same = start
+                while same < at - _KEY_LETTERS and word.spelling[same - start] == source[same]:
                     same += 1
-                if same == length:
+                if same >= at - _KEY_LETTERS:
                     self.word = word
                     return
             elif word is NO_WORD:
                 self.word = Word(self.text[start:at])
                 return
-            slot = (slot + 1) & (_WORD_SLOTS - 1)
+            slot = (slot + 1) % _WORD_SLOTS
 
     def _take_label(self, start: i64, colon: i64) -> None:
         self.token = LABEL

@@ -59,9 +59,8 @@ def inline_code(isa: InstructionSet, bits: int, operand_type: int) -> int:
     if ones - 16 < bits <= ones:
         return INLINE_MINUS_ONE + ones - bits
     if operand_type != B16:
-        floats = _floats(operand_type, width)
-        for at in range(9 if isa.generation >= 8 else 8):
-            if floats[at] == bits:
+        for at, candidate in enumerate(_floats(operand_type, width)):
+            if candidate == bits and (at < 8 or isa.generation >= 8):
                 return INLINE_HALF + at
     return -1
 

@@ -50,8 +50,10 @@ _FLOAT_REDUCTIONS: Final = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "min
 
 def intrinsic(g: Lowering, call: Instruction, callee: Function) -> list[Node]:
     name = callee.intrinsic
-    if find_intrinsic(callee.name) is None and not is_newer_intrinsic(call, name):
-        raise unsupported(callee.name[5:])
+    if callee not in g.known_intrinsics:
+        if find_intrinsic(callee.name) is None and not is_newer_intrinsic(call, name):
+            raise unsupported(callee.name[5:])
+        g.known_intrinsics.add(callee)
     if name.startswith("amdgcn."):
         return amdgcn_intrinsic(g, call, callee)
     if name.startswith(_CONSTRAINED):

@@ -47,6 +47,7 @@ class Lowering(Pairs):
         self.scope_bits: dict[Metadata, int] = {}  # a bit for each alias scope seen
         self.element_addresses: dict[int, list[Node]] = {}  # by element size, base and index; empty if only seen
         self.carried_pointers: dict[int, list[CarriedPointer]] = {}  # by loop header
+        self.known_intrinsics: set[Function] = set()
         self._symbols: dict[GlobalValue, list[Node]] = {}
 
     def lower(self, instruction: Instruction) -> list[Node]:
