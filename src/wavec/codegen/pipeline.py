@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Final
 
 from wavec.analysis.uniformity import Uniformity
+from wavec.codegen.block_layout import lay_out
 from wavec.codegen.context import FunctionContext
 from wavec.codegen.exec_masks import lower_exec_masks
 from wavec.codegen.finish.pipeline import FINISH_PASSES
@@ -15,7 +16,6 @@ from wavec.codegen.graph.counters import count_to_zero
 from wavec.codegen.graph.pairing import pair_floats
 from wavec.codegen.graph.uses import count_uses, mark_whole_wave
 from wavec.codegen.graph.vectorize import vectorize
-from wavec.codegen.layout import lay_out
 from wavec.codegen.legalize import legalize
 from wavec.codegen.liveness import compute_liveness
 from wavec.codegen.lower.function import lower_function

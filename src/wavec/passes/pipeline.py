@@ -13,11 +13,11 @@ from wavec.passes.address_spaces import infer_address_spaces
 from wavec.passes.buffer_pointers import lower_buffer_pointers
 from wavec.passes.float_remainder import expand_float_remainders
 from wavec.passes.hints import remove_hints
+from wavec.passes.live_ranges import shorten_live_ranges
 from wavec.passes.masked_memory import expand_masked_memory
 from wavec.passes.memory_intrinsics import lower_memory_intrinsics
 from wavec.passes.normalise_cfg import normalise_cfg
 from wavec.passes.options import PassOptions
-from wavec.passes.sinking.live_ranges import shorten_live_ranges
 from wavec.passes.stack import copy_byval_arguments, place_allocas
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
 from wavec.passes.variadics import add_list_parameter, expand_variadics
@@ -104,8 +104,8 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
         expand_wave_reductions(function, module, options.target)
         normalise_cfg(function)
     if needs & scan.HAS_ATOMICS:  # after inference: what is native depends on the address space
+        from wavec.passes.atomics.expand import expand_atomics
         from wavec.passes.atomics.run import combine_atomics
-        from wavec.passes.expand_atomics import expand_atomics
 
         if optimising:  # before expansion, so that one lane runs a compare-and-swap loop for the wave
             combine_atomics(function, module, options, options.atomic_strategy, True)

@@ -7,14 +7,15 @@ from typing import Final
 
 from wavec.ir.values import Function, Module
 from wavec.passes.address_spaces import infer_address_spaces
+from wavec.passes.atomics.expand import expand_atomics
 from wavec.passes.atomics.run import run_atomic_optimizer
 from wavec.passes.attributor.run import run_attributor
 from wavec.passes.buffer_pointers import lower_buffer_pointers
-from wavec.passes.expand_atomics import expand_atomics
 from wavec.passes.float_remainder import expand_float_remainders
 from wavec.passes.fold import fold_constants
 from wavec.passes.hints import remove_hints
 from wavec.passes.inline import inline_calls
+from wavec.passes.live_ranges import shorten_live_ranges
 from wavec.passes.memory_intrinsics import lower_memory_intrinsics
 from wavec.passes.normalise_cfg import normalise_cfg
 from wavec.passes.options import PassOptions
@@ -22,7 +23,6 @@ from wavec.passes.pipeline import prepare_module
 from wavec.passes.promote_allocas import promote_allocas
 from wavec.passes.redundant_loads import remove_redundant_loads
 from wavec.passes.rotate_loops import rotate_loops
-from wavec.passes.sinking.live_ranges import shorten_live_ranges
 from wavec.passes.sinking.run import sink_to_uses
 from wavec.passes.split_indices import split_indices
 from wavec.passes.stack import copy_byval_arguments, place_allocas
