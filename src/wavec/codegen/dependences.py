@@ -27,7 +27,6 @@ class Unit:
         self.latency: i32 = 1
         self.height: i32 = 0
         self.ready: i32 = 0
-        self.pressure: i32 = 0
         self.sources = NO_UNITS  # these five are for `pressure`
         self.visited: i32 = 0
         self.placed = False

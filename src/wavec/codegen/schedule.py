@@ -1,6 +1,6 @@
 """A list scheduler that hides latency without leaving the occupancy step that the code already has.
 
-It looks only at a window of the earliest instructions not yet placed. An instruction may overtake others only if
+It looks only at a window from the earliest instruction not yet placed. An instruction may overtake others only if
 the pressure at each of them stays within the limit, so the original order is always a way to finish.
 """
 
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from librt.vecs import vec
 from mypy_extensions import i32, i64
 
 from wavec.codegen.dependences import Unit, build_units, growth, is_boundary
@@ -18,7 +19,10 @@ from wavec.codegen.rematerialise import rematerialise
 from wavec.isa import instruction as i
 from wavec.target import budget
 
-_WINDOW: Final = 64
+_WINDOW: Final = 256
+_WINDOW_OF_SPILLS: Final = 64  # where values spill, more reordering only adds to them
+_COARSENESS: Final = 2  # low bits of a height that do not count, so that near ties keep the original order
+_PLACED: Final = -(1 << 30)  # as a pressure
 _LONGEST_REGION: Final = 2000  # so that its dependences stay in the cache
 _FRAGMENTATION: Final = 4  # registers left for the allocator to align tuples with
 _SPARE_SGPRS: Final = 16  # for exec masks, which come later
@@ -66,6 +70,10 @@ class _Scheduler:
         self.scalar_limit: i32 = function.context.max_sgprs - _SPARE_SGPRS
         self.scalars: i32 = 0
         self.peak: i32 = 0
+        self.registers = function.context.max_vgprs
+        self.window: i32 = _WINDOW
+        self.pressures = vec[i32]()  # at each instruction of the block, in the original order
+        self.first: i64 = 0  # the region's place in them
         self.pipelined = target.generation >= 10  # a wave issues every cycle, but results take several
         self.masks_lag = target.has("gfx940-insts")
 
@@ -96,6 +104,7 @@ class _Scheduler:
                 self.scalars += 1
         block.insts = []
         self.peak = block.pressure
+        self.window = _WINDOW if block.pressure <= self.registers else _WINDOW_OF_SPILLS
         start = 0
         for end, inst in enumerate(insts):
             if is_boundary(inst) or end - start >= _LONGEST_REGION:
@@ -122,7 +131,6 @@ class _Scheduler:
             return
         units = build_units(insts, start, end)
         for unit in reversed(units):
-            unit.pressure = counts.counts[start + i64(unit.index) + 1]
             unit.latency = self.latency(unit.inst)
             height = unit.latency if unit.inst.defs else i32(0)
             for user in unit.users:
@@ -130,53 +138,73 @@ class _Scheduler:
             for follower in unit.followers:
                 height = max(height, follower.height)
             unit.height = height
-        window = units[:_WINDOW]
-        admitted = len(window)
+        self.pressures = counts.counts
+        self.first = start + 1
+        ready = [unit for unit in units[: self.window] if unit.waiting == 0]  # in the original order
+        admitted = min(i32(len(units)), self.window)
         cycle: i32 = 0
-        while window:
-            at = self._choose(window, cycle)
-            unit = window.pop(at)
-            change = growth(unit) if at else i32(0)
-            if change:
-                for passed in window:
-                    if passed.index > unit.index:
-                        break
-                    passed.pressure += change
-            elif unit.pressure > self.peak and at == 0:
-                self.peak = unit.pressure
+        while ready:
+            at = self._choose(ready, cycle)
+            head = ready[0].index
+            unit = ready.pop(at)
+            self._overtake(unit, head)
             self._place(unit.inst, out)
             cycle = max(cycle, unit.ready) + 1
             done = cycle + unit.latency - 1
             for user in unit.users:
-                user.waiting -= 1
-                if done > user.ready:
-                    user.ready = done
+                user.ready = max(user.ready, done)
+                _release(user, ready, admitted)
             for follower in unit.followers:
-                follower.waiting -= 1
-            if admitted < len(units):
-                window.append(units[admitted])
+                _release(follower, ready, admitted)
+            while admitted < len(units) and (not ready or admitted < ready[0].index + self.window):
+                if units[admitted].waiting == 0:
+                    ready.append(units[admitted])
                 admitted += 1
 
-    def _choose(self, window: list[Unit], cycle: i32) -> i64:
+    def _overtake(self, unit: Unit, head: i32) -> None:
+        pressures = self.pressures
+        own = self.first + i64(unit.index)
+        if unit.index == head:
+            self.peak = max(self.peak, pressures[own])
+        elif change := growth(unit):
+            for at in range(self.first + i64(head), own):
+                pressures[at] += change
+        pressures[own] = _PLACED
+
+    def _choose(self, ready: list[Unit], cycle: i32) -> i64:
         """What can start soonest; of those, what is furthest from the end; of those, the first."""
         best: i64 = 0
         at: i64 = 0
-        first = window[0]
+        first = ready[0]
         best_start = max(cycle, first.ready)
-        best_height = first.height >> 3
-        peak = first.pressure
-        for unit in window:
-            if unit.waiting == 0 and unit.ready <= best_start:
-                height = unit.height >> 3
+        best_height = first.height >> _COARSENESS
+        pressures = self.pressures
+        passed = self.first + i64(first.index)
+        peak: i32 = 0  # of the instructions before `passed`
+        for unit in ready:
+            if unit.ready <= best_start:
+                height = unit.height >> _COARSENESS
                 if (unit.ready < best_start and best_start > cycle) or height > best_height:
+                    while unit.vgprs and passed < self.first + i64(unit.index):
+                        peak = max(peak, pressures[passed])
+                        passed += 1
                     fits = peak + unit.vgprs <= self.limit or unit.vgprs == 0 or self._fits(unit, peak)
                     if fits and (unit.sgprs == 0 or self.scalars + unit.sgprs <= self.scalar_limit):
                         best, best_start, best_height = at, max(cycle, unit.ready), height
-            if unit.pressure > peak:
-                peak = unit.pressure
             at += 1
         return best
 
     def _fits(self, unit: Unit, peak: i32) -> bool:
         change = growth(unit)
         return change <= 0 or peak + change <= self.limit
+
+
+def _release(unit: Unit, ready: list[Unit], admitted: i32) -> None:
+    unit.waiting -= 1
+    if unit.waiting == 0 and unit.index < admitted:
+        at: i64 = 0
+        for earlier in ready:
+            if earlier.index > unit.index:
+                break
+            at += 1
+        ready.insert(at, unit)

@@ -369,6 +369,8 @@ class _Walk:
                 inst.dst2 = self._define(inst, defs[size:], False)
         for reg in defs:
             if reg.last < 0 and reg.bank == self.bank:
+                if inst.op.flags & i.LOADS:  # the next value in that register would have to wait for the load
+                    choose.avoid(file, reg.code)
                 file.release(reg)
 
     def _fixed_results(self, inst: Inst) -> None:

@@ -80,3 +80,8 @@ def settle(file: RegisterFile, reg: Reg, code: int) -> None:
                 file.promised[at] = until
     if file.promised[code] <= file.position + _PROMISE:
         file.promised[code] = -1
+
+
+def avoid(file: RegisterFile, code: int) -> None:
+    """For a while, take other free registers first."""
+    file.promised[code] = max(file.promised[code], file.position + _PROMISE)
