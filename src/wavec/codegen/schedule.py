@@ -20,7 +20,6 @@ from wavec.isa import instruction as i
 from wavec.target import budget
 
 _WINDOW: Final = 256
-_WINDOW_OF_SPILLS: Final = 64  # where values spill, more reordering only adds to them
 _COARSENESS: Final = 2  # low bits of a height that do not count, so that near ties keep the original order
 _PLACED: Final = -(1 << 30)  # as a pressure
 _LONGEST_REGION: Final = 2000  # so that its dependences stay in the cache
@@ -72,6 +71,7 @@ class _Scheduler:
         self.peak: i32 = 0
         self.registers = function.context.max_vgprs
         self.window: i32 = _WINDOW
+        self.coarseness: i32 = _COARSENESS
         self.pressures = vec[i32]()  # at each instruction of the block, in the original order
         self.first: i64 = 0  # the region's place in them
         self.pipelined = target.generation >= 10  # a wave issues every cycle, but results take several
@@ -104,7 +104,9 @@ class _Scheduler:
                 self.scalars += 1
         block.insts = []
         self.peak = block.pressure
-        self.window = _WINDOW if block.pressure <= self.registers else _WINDOW_OF_SPILLS
+        spills = block.pressure > self.registers  # then more reordering only adds spills
+        self.window = _WINDOW // 4 if spills else _WINDOW
+        self.coarseness = _COARSENESS + 1 if spills else _COARSENESS
         start = 0
         for end, inst in enumerate(insts):
             if is_boundary(inst) or end - start >= _LONGEST_REGION:
@@ -177,13 +179,13 @@ class _Scheduler:
         at: i64 = 0
         first = ready[0]
         best_start = max(cycle, first.ready)
-        best_height = first.height >> _COARSENESS
+        best_height = first.height >> self.coarseness
         pressures = self.pressures
         passed = self.first + i64(first.index)
         peak: i32 = 0  # of the instructions before `passed`
         for unit in ready:
             if unit.ready <= best_start:
-                height = unit.height >> _COARSENESS
+                height = unit.height >> self.coarseness
                 if (unit.ready < best_start and best_start > cycle) or height > best_height:
                     while unit.vgprs and passed < self.first + i64(unit.index):
                         peak = max(peak, pressures[passed])
