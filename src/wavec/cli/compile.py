@@ -54,6 +54,7 @@ class Settings:
         self.atomic_strategy = line.value("atomic-strategy", "auto")
         self.assembly = line.is_set("S")
         self.quiet = line.is_set("quiet")
+        self.is_batch = len(line.files) > 1
         if self.target:
             find_target(self.target, self.wave, self.features)  # so that a bad one is reported once, not per file
 
@@ -80,11 +81,11 @@ def run(arguments: list[str]) -> int:
     failures = 0
     for done, outcome in enumerate(_compile_all(jobs, settings, workers), 1):
         failures += not outcome.succeeded
-        if len(jobs) > 1 and not settings.quiet:
+        if settings.is_batch and not settings.quiet:
             report(f"[{done}/{len(jobs)}] {outcome.path}{'' if outcome.succeeded else ' failed'}")
         for message in outcome.messages:
             report(message)
-    if failures and len(jobs) > 1:
+    if failures and settings.is_batch:
         report(f"wavec: {failures} of {len(jobs)} files failed")
     return 1 if failures else 0
 
@@ -127,7 +128,8 @@ def _compile_all(jobs: list[tuple[str, str]], settings: Settings, workers: int) 
 
 
 def _compile_file(path: str, output: str, settings: Settings) -> Outcome:
-    gc.collect(0)  # the collector is off, so that the last file's objects need not be freed at all
+    if settings.is_batch:  # the collector is off, so that a lone file's objects need not be freed at all
+        gc.collect(0)
     try:
         code = compile(
             read_input(path),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import struct
+from librt.strings import BytesWriter, read_f32_le, read_f64_le, write_f64_le
 
 from wavec.ir.types import BFLOAT, F32, F64, HALF, X86_FP80, Type
 
@@ -38,8 +38,9 @@ def narrow(double: int, type: Type) -> int:
 
 def float_bits(number: float, type: Type) -> int:
     """The bits of the nearest half, bfloat, float or double."""
-    double: int = struct.unpack("<Q", struct.pack("<d", number))[0]
-    return narrow(double, type)
+    out = BytesWriter()
+    write_f64_le(out, number)
+    return narrow(int.from_bytes(out.getvalue(), "little"), type)
 
 
 def _swap_halves(bits: int) -> int:
@@ -89,6 +90,7 @@ def float_text(bits: int, type: Type) -> str:
         return f"0x{_hex_letter(type)}{digits.zfill(20 if type is X86_FP80 else type.bits // 4)}"
     if bits & _infinity(type) == _infinity(type):
         return f"0x{bits if type is F64 else (bits >> 31 << 63) | (0x7FF << 52) | ((bits & 0x7FFFFF) << 29):X}"
-    number: float = struct.unpack("<f" if type is F32 else "<d", bits.to_bytes(type.bits // 8, "little"))[0]
+    data = bits.to_bytes(8, "little")
+    number = read_f32_le(data, 0) if type is F32 else read_f64_le(data, 0)
     decimal = f"{number:.5e}".replace("e", "0e")
     return decimal if float(decimal) == number else f"0x{float_bits(number, F64):X}"

@@ -9,12 +9,13 @@ import os
 from typing import Final
 
 from wavec.ir import types
+from wavec.ir.sorted_rows import SortedRows, read_text
 from wavec.ir.types import Type, same_type
 from wavec.ir.values import NO_ATTRIBUTES, Attributes, Function
 
 # The types of each of these must be all scalars, or all vectors of one length.
 _ONE_SHAPE: Final = tuple("experimental.constrained fpto fptrunc frexp ldexp llr lr mem ptrmask scmp ucmp".split())
-_rows: Final[dict[str, str]] = {}
+_ROWS: Final = SortedRows(read_text(os.path.join(os.path.dirname(__file__), "intrinsics.tsv")), 0, "\t")
 _intrinsics: Final[dict[str, Intrinsic]] = {}
 
 
@@ -95,35 +96,23 @@ def _fits(type: Type, pattern: str, overloads: list[Type]) -> bool:
     return same_shape and relation[1:] == mangle_type(type.element)
 
 
-def _load_rows() -> dict[str, str]:
-    if not _rows:
-        with open(os.path.join(os.path.dirname(__file__), "intrinsics.tsv"), "rb") as file:
-            lines = file.read().decode().replace("\r", "").split("\n")
-        loaded: dict[str, str] = {}
-        for line in lines[:-1]:
-            loaded[line[: line.find("\t")]] = line
-        _rows.update(loaded)
-    return _rows
-
-
 def find_intrinsic(symbol: str) -> Intrinsic | None:
     """The intrinsic that a function's name, such as "llvm.fma.f32", stands for; None if LLVM 22 has none."""
     if not symbol.startswith("llvm."):
         return None
-    rows = _load_rows()
     name = symbol[5:200]
     suffix = ""
-    while name not in rows:
+    while not (row := _ROWS.get(name)):
         name, dot, suffix = name.rpartition(".")
         if not dot:
             return None
     if suffix.isalpha() and suffix not in ("half", "bfloat", "float", "double", "ptr"):
         return None  # not a type, so a longer name of a later release
-    if suffix and "*" not in rows[name]:
+    if suffix and "*" not in row:
         return None
     found = _intrinsics.get(name)
     if found is None:
-        found = _intrinsics.setdefault(name, Intrinsic(rows[name]))
+        found = _intrinsics.setdefault(name, Intrinsic(row))
     return found
 
 

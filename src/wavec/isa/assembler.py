@@ -131,7 +131,7 @@ def _without_comments(text: str) -> str:
 @cache
 def _names_by_mnemonic(family: str) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
-    for fields in map(str.split, read_table(family)[-1]):
+    for fields in map(str.split, read_table(family).rpartition("\n\n")[2].splitlines()):
         if len(fields) > 5:
             names.setdefault(fields[5], []).append(fields[0])
     return names

@@ -2,7 +2,8 @@
 
 A table has four parts with blank lines between them: a title; a letter for each group of processors; the shapes;
 and the opcodes. A shape is `dst dst2 src0 ... | traits`, where an operand is `-` or `type:dwords:kinds` and its
-dwords may be given as `wave64/wave32`. An opcode is `name letters shape FORMAT number[,long][+dual] [mnemonic]`.
+dwords may be given as `wave64/wave32`. An opcode is `name letters shape FORMAT number[,long][+dual] [mnemonic]`;
+they are sorted.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import os
 from typing import Final
 
 from wavec.errors import Error
+from wavec.ir.sorted_rows import SortedRows, read_text
 from wavec.isa.formats import FORMAT_NAMES, flag_positions, layouts
 from wavec.isa.instruction import (
     AGPR0,
@@ -56,34 +58,30 @@ _FLAGS: Final = (
 ).split()
 
 
-def read_table(family: str) -> list[list[str]]:
-    """The lines of each part."""
-    with open(os.path.join(os.path.dirname(__file__), "tables", f"{family}.txt"), "rb") as file:
-        return [part.split("\n") for part in file.read().decode().replace("\r", "").rstrip().split("\n\n")]
+def read_table(family: str) -> str:
+    return read_text(os.path.join(os.path.dirname(__file__), "tables", f"{family}.txt"))
 
 
 class InstructionSet:
     def __init__(self, target: Target) -> None:
         self.target = target
         generation = self.generation = target.generation
-        _, groups, shapes, rows = read_table(FAMILIES[generation])
+        text = read_table(FAMILIES[generation])
+        last_part = text.rfind("\n\n")
+        _, groups, shapes = [part.split("\n") for part in text[:last_part].split("\n\n")]
         letters = [group[0] for group in groups if target.name in group.split()]
         if not letters:
             raise Error(f"there is no instruction table for {target.name}; `wavec targets` lists the processors")
         self._shapes = shapes
-        self._rows: dict[str, str] = {}
-        for row in rows:
-            space = row.find(" ")
-            if row.find(letters[0], space, row.find(" ", space + 1)) >= 0:
-                self._rows[row[:space]] = row
+        self._rows = SortedRows(text, last_part + 2, " ", letters[0])
         self._opcodes: dict[str, Opcode] = {}
         self._by_number: dict[int, str] = {}
 
         # Traits of the encoding go with the opcodes that were brought in at the same time.
-        self.unified_registers = "v_pk_add_f32" in self._rows  # even-aligned tuples, and memory data in AGPRs
-        self.scoped_cache = "buffer_inv" in self._rows  # sc0, sc1 and nt
-        self.scalar_dpp_source = "s_add_f32" in self._rows  # as `src1` of the long form
-        self.second_rdna = "global_atomic_csub" in self._rows  # gfx10.3 and later
+        self.unified_registers = self.has("v_pk_add_f32")  # even-aligned tuples, and memory data in AGPRs
+        self.scoped_cache = self.has("buffer_inv")  # sc0, sc1 and nt
+        self.scalar_dpp_source = self.has("s_add_f32")  # as `src1` of the long form
+        self.second_rdna = self.has("global_atomic_csub")  # gfx10.3 and later
         self.constant_bus = 2 if generation >= 10 else 1  # scalar values that one vector instruction can read
         self.sgprs = 106 if generation >= 10 else 102 if generation >= 8 else 104
         self.layouts = layouts(generation)
@@ -109,7 +107,7 @@ class InstructionSet:
         self._place(SCC - 2, 3, TAKES_SGPR, SCC - 2)
         self._place(LITERAL, 1, TAKES_LITERAL, LITERAL)
         self._place(VGPR0, 256, TAKES_VGPR, VGPR0)
-        if "v_accvgpr_read_b32" in self._rows:
+        if self.has("v_accvgpr_read_b32"):
             self._place(AGPR0, 256, TAKES_AGPR, VGPR0)
         if generation >= 9:
             self._place(SHARED_BASE, 4, TAKES_SGPR, SHARED_BASE)
@@ -131,7 +129,7 @@ class InstructionSet:
             self.hardware_codes[code + at] = hardware_code + at
 
     def has(self, name: str) -> bool:
-        return name in self._rows
+        return self._rows.get(name) != ""
 
     def get(self, name: str) -> Opcode:
         op = self.find(name)
@@ -141,19 +139,19 @@ class InstructionSet:
 
     def find(self, name: str) -> Opcode | None:
         op = self._opcodes.get(name)
-        if op is None and name in self._rows:
+        if op is None and self.has(name):
             # Opcodes are compared by identity, so two threads must agree on one.
             return self._opcodes.setdefault(name, self._make(name))
         return op
 
     def names(self) -> list[str]:
-        return list(self._rows)
+        return self._rows.names()
 
     def numbered(self, format: int, number: int) -> Opcode | None:
         """VOP3 numbers find long forms too, and the format PSEUDO stands for VOPD."""
         if not self._by_number:
             found: dict[int, str] = {}
-            for op in map(self.get, self._rows):
+            for op in map(self.get, self.names()):
                 found[op.number << 5 | int(op.format)] = op.name
                 found[op.long_number << 5 | VOP3] = op.name
                 found[op.dual_number << 5] = op.name
@@ -161,7 +159,7 @@ class InstructionSet:
         return self.find(self._by_number.get(number << 5 | format, ""))
 
     def _make(self, name: str) -> Opcode:
-        fields = self._rows[name].split()[2:]
+        fields = self._rows.get(name).split()[2:]
         op = Opcode(name, FORMAT_NAMES.index(fields[1]))
         numbers, _, dual = fields[2].partition("+")
         number, _, long_number = numbers.partition(",")

@@ -6,7 +6,6 @@ denormals, so operands near zero are scaled first.
 
 from __future__ import annotations
 
-import math
 from typing import Final
 
 from wavec.codegen.graph import nodes as n
@@ -19,6 +18,8 @@ from wavec.errors import SourceError
 from wavec.ir import ops
 
 _MODE_F32_DENORMALS: Final = 1 | 4 << 6 | 1 << 11  # hwreg(MODE, 4, 2)
+
+_PI: Final = 3.141592653589793  # `math` is slow to load
 
 
 def _is_one(g: Pairs, f: Format, a: list[Node]) -> bool:
@@ -140,21 +141,21 @@ def _scale_if(g: Pairs, f: Format, condition: Node, a: list[Node], exponent: int
 def _two_terms(g: Pairs, x: Node, factor: float) -> list[Node]:
     """x * factor as a rounded product and what it lacks."""
     high = single(g, factor)
-    exact = math.ldexp(float(high.value & 0x7FFFFF | 0x800000), (high.value >> 23) - 150)
+    exact = float(high.value & 0x7FFFFF | 0x800000) / float(1 << 150 - (high.value >> 23))
     product = g.native("v_mul_f32", [x, high])
     error = g.native("v_fma_f32", [x, high, g.xor(product, g.const(SIGN))])
     return [product, g.native("v_fma_f32", [x, single(g, factor - exact), error])]
 
 
-def exponential(g: Pairs, f: Format, a: list[Node], base: float, flags: int) -> list[Node]:
+def exponential(g: Pairs, f: Format, a: list[Node], log2_base: float, flags: int) -> list[Node]:
     _refuse_double(f, "an exponential")
     if f is F16:
-        if base == 2.0:
+        if log2_base == 1.0:
             return [g.native("v_exp_f16", a)]
-        power = g.native("v_mul_f32", [to_single(g, f, a[0]), single(g, math.log2(base))])
+        power = g.native("v_mul_f32", [to_single(g, f, a[0]), single(g, log2_base)])
         return [from_single(g, f, g.native("v_exp_f32", [power]))]
-    if base == 2.0 or flags & ops.AFN:
-        x = a if base == 2.0 else mul(g, f, a, number(g, f, math.log2(base)))
+    if log2_base == 1.0 or flags & ops.AFN:
+        x = a if log2_base == 1.0 else mul(g, f, a, number(g, f, log2_base))
         if g.context.flush_f32_denormals:
             return [g.native("v_exp_f32", x)]
         if floats.has_fast_fma(g, f):
@@ -166,7 +167,7 @@ def exponential(g: Pairs, f: Format, a: list[Node], base: float, flags: int) -> 
         shift = g.select(tiny, g.const(-64 & WORD), g.zero)
         raised = floats.add(g, f, x, [g.select(tiny, single(g, 64.0), g.zero)])
         return floats.scale(g, f, [g.native("v_exp_f32", raised)], shift)
-    terms = _two_terms(g, a[0], math.log2(base))
+    terms = _two_terms(g, a[0], log2_base)
     whole = [g.native("v_rndne_f32", terms[:1])]
     fraction = floats.add(g, f, floats.sub(g, f, terms[:1], whole), terms[1:])
     result = floats.scale(g, f, [g.native("v_exp_f32", fraction)], g.native("v_cvt_i32_f32", whole))
@@ -175,11 +176,11 @@ def exponential(g: Pairs, f: Format, a: list[Node], base: float, flags: int) -> 
     return g.select_words(compare(g, f, ops.FULE, a, number(g, f, 128.0)), result, [g.const(f.infinity)])
 
 
-def logarithm(g: Pairs, f: Format, a: list[Node], base: float, flags: int) -> list[Node]:
+def logarithm(g: Pairs, f: Format, a: list[Node], log2_base: float, flags: int) -> list[Node]:
     _refuse_double(f, "a logarithm")
-    factor = 1.0 / math.log2(base)
+    factor = 1.0 / log2_base
     if f is F16:
-        if base == 2.0:
+        if log2_base == 1.0:
             return [g.native("v_log_f16", a)]
         return [
             from_single(g, f, mul(g, F32, [g.native("v_log_f32", [to_single(g, f, a[0])])], [single(g, factor)])[0])
@@ -187,9 +188,9 @@ def logarithm(g: Pairs, f: Format, a: list[Node], base: float, flags: int) -> li
     flushes = g.context.flush_f32_denormals
     tiny = g.zero if flushes else compare(g, f, ops.OLT, a, number(g, f, 2.0**-126))
     result = [g.native("v_log_f32", a if flushes else _scale_if(g, f, tiny, a, 32))]
-    if base != 2.0 and flags & ops.AFN:
+    if log2_base != 1.0 and flags & ops.AFN:
         result = mul(g, f, result, number(g, f, factor))
-    elif base != 2.0:
+    elif log2_base != 1.0:
         terms = _two_terms(g, result[0], factor)
         finite = compare(g, f, ops.OLT, floats.absolute(g, f, result), [g.const(f.infinity)])
         result = g.select_words(finite, floats.add(g, f, terms[:1], terms[1:]), result)
@@ -200,7 +201,7 @@ def logarithm(g: Pairs, f: Format, a: list[Node], base: float, flags: int) -> li
 
 def trigonometric(g: Pairs, f: Format, stem: str, a: list[Node]) -> list[Node]:
     _refuse_double(f, "a sine or cosine")
-    turns = mul(g, f, a, number(g, f, 0.5 / math.pi))
+    turns = mul(g, f, a, number(g, f, 0.5 / _PI))
     return floats.apply(g, f, stem, turns if g.target.generation >= 10 else floats.apply(g, f, "fract", turns))
 
 
@@ -209,7 +210,7 @@ def power(g: Pairs, f: Format, a: list[Node], b: list[Node], flags: int) -> list
     _refuse_double(f, "a power")
     if f is F16:
         return [from_single(g, f, power(g, F32, [to_single(g, f, a[0])], [to_single(g, f, b[0])], flags)[0])]
-    return exponential(g, f, [g.native("v_mul_legacy_f32", logarithm(g, f, a, 2.0, flags) + b)], 2.0, flags)
+    return exponential(g, f, [g.native("v_mul_legacy_f32", logarithm(g, f, a, 1.0, flags) + b)], 1.0, flags)
 
 
 def _refuse_double(f: Format, what: str) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from typing import Final
 
 from wavec.codegen.graph import nodes as n
@@ -11,6 +10,7 @@ from wavec.codegen.graph.pairs import Pairs
 from wavec.codegen.lower import integers
 from wavec.errors import SourceError
 from wavec.ir import ops, types
+from wavec.ir.floats import float_bits
 from wavec.ir.types import Type
 
 # Classes, as v_cmp_class and llvm.is.fpclass number them.
@@ -19,11 +19,12 @@ POSITIVE_INFINITY: Final = 0x200
 
 
 class Format:
-    def __init__(self, suffix: str, bits: int, fraction: int, packing: str) -> None:
+    def __init__(self, suffix: str, type: Type, fraction: int) -> None:
+        bits = type.bits
         self.suffix = suffix
         self.bits = bits
         self.fraction = fraction  # stored bits of the significand
-        self.packing = packing  # for `struct`
+        self.type = type
         self.count = (bits + 31) >> 5
         self.sign = 1 << ((bits - 1) & 31)  # in the last word
         self.infinity = (1 << (bits - 1)) - (1 << fraction)
@@ -32,10 +33,10 @@ class Format:
         self.fma = "v_fma_" + suffix
 
 
-F16: Final = Format("f16", 16, 10, "<e")
-BF16: Final = Format("bf16", 16, 7, "")
-F32: Final = Format("f32", 32, 23, "<f")
-F64: Final = Format("f64", 64, 52, "<d")
+F16: Final = Format("f16", types.HALF, 10)
+BF16: Final = Format("bf16", types.BFLOAT, 7)
+F32: Final = Format("f32", types.F32, 23)
+F64: Final = Format("f64", types.F64, 52)
 
 
 def format_of(type: Type) -> Format:
@@ -57,7 +58,7 @@ def is_native(g: Pairs, f: Format) -> bool:
 
 
 def number(g: Pairs, f: Format, value: float) -> list[Node]:
-    return g.const_words(int.from_bytes(struct.pack(f.packing, value), "little"), f.count)
+    return g.const_words(float_bits(value, f.type), f.count)
 
 
 def single(g: Pairs, value: float) -> Node:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Final
 
 from wavec.codegen.graph import nodes as n
@@ -31,7 +30,7 @@ _ROUNDINGS: Final = {
     "nearbyint": "rndne",
     "roundeven": "rndne",
 }
-_BASES: Final = {"": math.e, "2": 2.0, "10": 10.0}
+_LOG2_OF_BASES: Final = {"": 1.4426950408889634, "2": 1.0, "10": 3.321928094887362}
 _PACKED_HALVES: Final = {
     "umin": "v_pk_min_u16",
     "umax": "v_pk_max_u16",
@@ -269,10 +268,10 @@ def _native_float(g: Lowering, call: Instruction, name: str, f: Format, operands
         return floats.round_to_integer(g, f, _ROUNDINGS[name], a)
     if name == "sqrt":
         return elementary.square_root(g, f, a, call.flags, arithmetic.allowed_error(call))
-    if name[3:] in _BASES and name[:3] == "exp":
-        return elementary.exponential(g, f, a, _BASES[name[3:]], call.flags)
-    if name[3:] in _BASES and name[:3] == "log":
-        return elementary.logarithm(g, f, a, _BASES[name[3:]], call.flags)
+    if name[3:] in _LOG2_OF_BASES and name[:3] == "exp":
+        return elementary.exponential(g, f, a, _LOG2_OF_BASES[name[3:]], call.flags)
+    if name[3:] in _LOG2_OF_BASES and name[:3] == "log":
+        return elementary.logarithm(g, f, a, _LOG2_OF_BASES[name[3:]], call.flags)
     if name == "sin" or name == "cos":
         return elementary.trigonometric(g, f, name, a)
     if name == "sincos":
