@@ -42,6 +42,7 @@ class _Worker:
         sender.close()
 
     def _work(self, judge: Judge, seconds: float, sender: Connection) -> None:
+        self.pipe.close()  # so that it ends when its parent has gone
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         gc.freeze()
         gc.disable()  # left to itself, the collector takes a third of the time

@@ -177,7 +177,8 @@ class Function:
         start = module.output_end + -module.output_end % align
         start = start if start + size <= OUTPUT_BYTES else 0
         module.output_end = start + size
-        w.do(f"store {{0}}, {{1}}, align {align}", value, offset(w, Value(GLOBAL, "%out"), start, 1, "inbounds "))
+        place = offset(w, Value(GLOBAL, "%out"), start, 1, "inbounds ")
+        w.do(f"store {{0}}, {{1}}, align {align}{memory.tag(w, is_output=True)}", value, place)
 
     def _call(self) -> None:
         w = self.w
@@ -247,7 +248,9 @@ class Module:
         threads = rng.choice([*[wave, wave, wave + 7, wave - 9] * 2, 1])
         self.setting = Setting(name, wave, rng.choice([3, 3, 3, 3, 1, 0]), strategy, rng.choice([1, 1, 2]), threads)
         types = [I32, *(_random_type(rng) for _ in range(rng.randint(1, 4)))]
-        self.style = Style(types, find_target(name, wave, ""), threads, rng.choice([0.05, 0.3, 0.3, 0.7]))
+        self.style = Style(
+            types, find_target(name, wave, ""), threads, rng.choice([0.05, 0.3, 0.3, 0.7]), rng.random() < 0.3
+        )
         self.statements: list[Callable[[Writer], Value | None]] = [
             *rng.sample(arithmetic.STATEMENTS, rng.randint(2, 10)),
             *rng.sample(memory.STATEMENTS, rng.choice([0, 1, 3, 6]) if threads > 1 else 12),

@@ -19,6 +19,15 @@ RESOURCE, VOID = Type("ptr addrspace(8)"), Type("void")
 # Each has cells of its own among the sums, so the order of the lanes does not matter.
 _COMMUTING = ["add", "sub", "and", "or", "xor", "min", "max", "umin", "umax"]
 _SCOPES = ['syncscope("agent") ', 'syncscope("workgroup") ', 'syncscope("agent") ', ""]
+_TAGS = """!0 = !{!"root"}
+!1 = !{!"char", !0, i64 0}
+!2 = !{!"int", !1, i64 0}
+!3 = !{!"float", !1, i64 0}
+!4 = !{!"pair", !3, i64 0, !2, i64 4}
+!5 = !{!1, !1, i64 0}
+!6 = !{!2, !2, i64 0}
+!7 = !{!4, !2, i64 4}
+!8 = !{!3, !3, i64 0}"""
 
 
 def offset(w: Writer, base: Value, index: Value | int, stride: int = 1, flags: str = "") -> Value:
@@ -78,6 +87,14 @@ def _volatile(w: Writer) -> str:
     return "volatile " if w.chance(0.05) else ""
 
 
+def tag(w: Writer, is_output: bool = False) -> str:
+    """The output is floats. All else is ints, reached alone, as a field or as bytes."""
+    if not w.style.has_tags:
+        return ""
+    w.style.declarations.add(_TAGS)
+    return w.rng.choice(["", *(f", !tbaa !{node}" for node in ([5, 8, 8, 8] if is_output else [5, 6, 6, 7, 7]))])
+
+
 def load_run(w: Writer, base: Value, room: int, align: int = 0) -> None:
     """Neighbouring loads, as the vectorizer likes them."""
     type = _memory_type(w)
@@ -86,7 +103,8 @@ def load_run(w: Writer, base: Value, room: int, align: int = 0) -> None:
     address, align = _place(w, base, size * count, room, align)
     for at in w.rng.sample(range(0, size * count, size), w.rng.choice([count, count, (count + 1) // 2])):
         own = offset(w, address, at, 1, "inbounds ") if at else address
-        w.pool.append(w.emit(type, f"load {_volatile(w)}{type}, {{0}}, align {(align | at) & -(align | at)}", own))
+        text = f"load {_volatile(w)}{type}, {{0}}, align {(align | at) & -(align | at)}{tag(w)}"
+        w.pool.append(w.emit(type, text, own))
 
 
 def load(w: Writer) -> None:
@@ -106,7 +124,7 @@ def store(w: Writer) -> None:
     for at in w.rng.sample(range(0, size * count, size), count):
         own = offset(w, address, at, 1, "inbounds ") if at else address
         value = w.without_nan(w.operand(type))
-        w.do(f"store {_volatile(w)}{{0}}, {{1}}, align {(align | at) & -(align | at)}", value, own)
+        w.do(f"store {_volatile(w)}{{0}}, {{1}}, align {(align | at) & -(align | at)}{tag(w)}", value, own)
         if w.chance(0.15):
             load(w)
 

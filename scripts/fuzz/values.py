@@ -102,6 +102,7 @@ class Style:
     target: Target
     threads: int  # in a work-group
     uniform_share: float
+    has_tags: bool  # accesses carry !tbaa
     declarations: set[str] = field(default_factory=set)
 
 
