@@ -14,13 +14,15 @@ TYPES = """
 !5 = !{!"another language"}
 !6 = !{!"bytes", !5, i64 0}
 !7 = !{!"number", !6, i64 0}
+!8 = !{!"int", !1, i64 0}
 !11 = !{!1, !1, i64 0}
 !12 = !{!2, !2, i64 0}
 !13 = !{!3, !3, i64 0}
 !14 = !{!4, !4, i64 0}
 !17 = !{!7, !7, i64 0}
+!18 = !{!8, !8, i64 0}
 """
-TAGS = {"char": 11, "int": 12, "float": 13, "int's child": 14, "foreign": 17}
+TAGS = {"char": 11, "int": 12, "float": 13, "int's child": 14, "foreign": 17, "int again": 18}
 
 
 def run(first, stored, second, index):
@@ -61,6 +63,7 @@ def test_loads_pass_a_store_of_another_type():
         ("char", "int", "char"),
         ("int", "int's child", "int"),
         ("int", "foreign", "int"),
+        ("int", "int again", "int"),
         ("float", "int", "int"),
         ("float", "int", "char"),
     ],

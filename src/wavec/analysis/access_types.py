@@ -16,8 +16,8 @@ class AccessTypes:
 
     def __init__(self) -> None:
         self._of_tag: dict[MetadataNode, int] = {}
-        self._of_branch: dict[MetadataNode, int] = {}
-        self._root: MetadataNode | None = None  # nothing is known between the types of different trees
+        self._of_branch: dict[str, int] = {}  # by name: two nodes that are written alike are one type
+        self._root: str | None = None  # nothing is known between the types of different trees
 
     def class_of(self, tag: MetadataNode) -> int:
         found = self._of_tag.get(tag)
@@ -28,16 +28,17 @@ class AccessTypes:
     def _classify(self, tag: MetadataNode) -> int:
         if len(tag.operands) < 3 or not isinstance(tag.operands[0], MetadataNode):
             return ANY_TYPE
-        path: list[MetadataNode] = []
+        path: list[str] = []
         type = tag.operands[1]
         while isinstance(type, MetadataNode):
             size = len(type.operands)
-            if not 1 <= size <= 3 or not isinstance(type.operands[0], MetadataString) or len(path) > _DEEPEST_TYPE:
+            name = type.operands[0] if 1 <= size <= 3 else None
+            if not isinstance(name, MetadataString) or len(path) > _DEEPEST_TYPE:
                 return ANY_TYPE
-            path.append(type)
+            path.append(name.text)
             type = type.operands[1] if size > 1 else None
         if len(path) < 3 or len(self._of_branch) >= _MOST_CLASSES:
             return ANY_TYPE
         if self._root is None:
             self._root = path[-1]
-        return self._of_branch.setdefault(path[-3], len(self._of_branch) + 1) if path[-1] is self._root else ANY_TYPE
+        return self._of_branch.setdefault(path[-3], len(self._of_branch) + 1) if path[-1] == self._root else ANY_TYPE
