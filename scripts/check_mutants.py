@@ -89,7 +89,8 @@ def main() -> None:
         counts = Counter(rng.sample(options.files, min(options.pool, sum(sizes)), counts=sizes))
 
     def findings(assembly: str) -> list[wavec.Finding]:
-        return wavec.check(link(assembly) if options.link else assembly, fences=options.fences)
+        code = link(assembly) if options.link else assembly.partition(".amdgpu_metadata")[0]  # YAML is slow to read
+        return wavec.check(code, fences=options.fences)
 
     tried, caught = Counter[str](), Counter[str]()
     for path, count in counts.items():

@@ -87,7 +87,7 @@ def must_be_done(step: Step, role: str, counter: str, ordering: Ordering) -> boo
         return _barrier_orders(step, role, counter, strict)
     if facts.name in _INVALIDATES:
         return role == ATOMIC and (strict or _acquires_atomic(step, counter))
-    if strict and role in (LOAD, STORE, ATOMIC) and facts.loads:  # an atomic that acquires is taken to release too
+    if strict and role == STORE and facts.loads:  # an atomic that acquires is taken to release too
         return any(other.name in _INVALIDATES for other in _walk(step.next, _accesses))
     return role == WRITE_BACK
 

@@ -34,9 +34,9 @@ def check(
 ) -> list[Finding]:
     """The missing waits, hazards and descriptor faults in a linked code object or in assembly text, over all paths.
 
-    `target` and `wave` are for text that does not state them. Two rules flag code that can be legal, and run only on
-    request: `fences` takes each barrier and cache operation for a part of a fence, and
-    finds the accesses that it does not wait for; `undefined` finds reads of registers that no path writes.
+    `target` and `wave` are for text that does not state them. Two rules flag code that is often legal, and run only on
+    request: `fences` takes each barrier and cache operation for a part of a full fence, and finds the accesses that it
+    does not wait for; `undefined` finds reads of registers that no path writes.
     """
     if not isinstance(code, (str, bytes, bytearray, memoryview)):
         raise Error(f"the code must be bytes or str, not {type(code).__name__}; pass `code.hsaco` or `code.asm`")

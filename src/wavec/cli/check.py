@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a linked code object, or assembly text")
     parser.add_argument("-t", "--target", help="the processor, for text with no .amdgcn_target")
     parser.add_argument("--wave", type=int, choices=(32, 64), help="the wave size, for text with no descriptor")
-    parser.add_argument("--fences", action="store_true", help="also report accesses in flight at barriers and fences")
+    parser.add_argument("--fences", action="store_true", help="take every barrier and cache operation for a fence")
     parser.add_argument("--undefined", action="store_true", help="also report reads of registers that no path writes")
     parser.add_argument("--json", action="store_true", help="print each finding as a line of JSON")
 
