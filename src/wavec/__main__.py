@@ -2,7 +2,7 @@
 
 import sys
 
-from wavec.cli.main import main
+from wavec.cli.entry import wavec
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(wavec())

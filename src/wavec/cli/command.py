@@ -66,22 +66,6 @@ def is_compiled() -> bool:
     return not (import_module("wavec.codegen.context").__file__ or "").endswith(".py")
 
 
-def load_vectors_alone() -> None:
-    """Loads `librt.vecs` without `typing`, which would be a fifth of a process that compiles a small kernel.
-
-    It imports `mypy_extensions`, and so `typing`, for the classes that interpreted code names in `vec[i64]`. In the
-    compiled build only compiled code makes vectors, so in a process that is ours any classes will do.
-    """
-    if "mypy_extensions" in sys.modules or not is_compiled():
-        return
-    sys.modules["mypy_extensions"] = stand_in = type(sys)("mypy_extensions")
-    vars(stand_in)["__getattr__"] = lambda name: type(name, (), {})
-    try:
-        import_module("librt.vecs")
-    finally:
-        del sys.modules["mypy_extensions"]
-
-
 def version_text() -> str:
     if not is_compiled():
         return f"wavec {wavec.__version__}, interpreted (install it where there is a C compiler for full speed)"

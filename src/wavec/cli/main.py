@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from importlib import import_module
 
-from wavec.cli.command import load_vectors_alone, run_command, version_text
+from wavec.cli.command import run_command, version_text
 from wavec.errors import Error, nearest
 
 # Name, summary and example. Each is a module of this package with `add_arguments(parser)` and `run(options)`.
@@ -26,8 +26,6 @@ COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> int:
     compiles = (sys.argv[1:] if arguments is None else arguments)[:1] == ["compile"]
-    if compiles and arguments is None:
-        load_vectors_alone()
     return run_command("wavec", _dispatch, arguments, collect=not compiles)
 
 

@@ -1,10 +1,8 @@
-"""Every IR pass by name, for `wavec-opt` and the compile pipeline."""
+"""Every IR pass by name, for `wavec-opt`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Final
-
+from wavec import TYPE_CHECKING
 from wavec.ir.values import Function, Module
 from wavec.passes.address_spaces import infer_address_spaces
 from wavec.passes.atomics.expand import expand_atomics
@@ -30,6 +28,10 @@ from wavec.passes.switches import lower_switches
 from wavec.passes.symbols import remove_unused_symbols, resolve_aliases
 from wavec.passes.unroll import unroll_loops
 from wavec.passes.wide_integers import expand_wide_integers
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Final
 
 
 def _lower_byval(module: Module, options: PassOptions) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.analysis.addresses import gep_offset
 from wavec.ir import ops, types
 from wavec.ir.types import Type
@@ -11,9 +9,9 @@ from wavec.ir.values import Block, Constant, Instruction, Value, computation
 from wavec.passes.editing import Editor, address_place
 from wavec.target.machine import Target
 
-_MOST_DEPTH: Final = 5
-_MOST_USERS: Final = 100
-_SCALAR_SPACES: Final = (4, 6, 7, 8, 9)  # constant memory and buffers
+_MOST_DEPTH = 5
+_MOST_USERS = 100
+_SCALAR_SPACES = (4, 6, 7, 8, 9)  # constant memory and buffers
 
 
 class Mode:
@@ -253,6 +251,6 @@ class Matcher:
         return found
 
 
-_ADDRESS_ARITHMETIC: Final = frozenset(
+_ADDRESS_ARITHMETIC = frozenset(
     [ops.GETELEMENTPTR, ops.ADD, ops.MUL, ops.SHL, ops.PTRTOINT, ops.INTTOPTR, ops.ADDRSPACECAST]
 )
