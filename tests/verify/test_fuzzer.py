@@ -26,9 +26,7 @@ def test_a_planted_fault_is_found_and_reduced(monkeypatch):
         return wavec.compile(trial.text.replace("= sub ", "= xor "), trial.setting.target, wave=trial.setting.wave)
 
     monkeypatch.setattr(Trial, "compile", miscompile)
-    trials = (
-        trial for trial in map(Trial.from_seed, range(1000)) if trial.text.count("\n") < 90 and "= sub " in trial.text
-    )
+    trials = sorted((t for t in map(Trial.from_seed, range(300)) if "= sub " in t.text), key=lambda t: len(t.text))
     trial = next(trial for trial in trials if trial.judge().kind == WRONG)
     small = reduce(trial, float("inf"))
     assert small.judge().kind == WRONG
