@@ -20,7 +20,7 @@ def delay_bypasses(g: Graph) -> None:
     delayed: dict[NodeBlock, NodeBlock] = {}  # by the block that it now stands before
     for join in g.blocks:
         if len(join.phis) >= _LEAST_CONSTANTS and join.preds[-1].index < join.index and _starts_with_constants(join):
-            bypass = _own_block(join.preds[0], join)
+            bypass = _own_block(g, join.preds[0], join)
             if bypass is not None:
                 delayed[join] = bypass
                 join.preds = join.preds[1:] + [bypass]
@@ -47,14 +47,25 @@ def _starts_with_constants(join: NodeBlock) -> bool:
     return count >= _LEAST_CONSTANTS
 
 
-def _own_block(first: NodeBlock, join: NodeBlock) -> NodeBlock | None:
+def _dominates(g: Graph, branch: NodeBlock, join: NodeBlock) -> bool:
+    """The blocks that a branch dominates must stay side by side, for the exec masks rely on that."""
+    for block in g.blocks[branch.index + 1 : join.index + 1]:
+        for pred in block.preds:
+            if pred.index < branch.index:
+                return False
+    return True
+
+
+def _own_block(g: Graph, first: NodeBlock, join: NodeBlock) -> NodeBlock | None:
     """A block that lies only on the way from a uniform branch to the join, made if need be."""
     if first.preheader is not join.preheader or first.divergent:
         return None
     if len(first.succs) == 1:
         branch = first.preds[0] if len(first.preds) == 1 else first
         is_side = len(branch.succs) == 2 and not branch.divergent and branch.preheader is join.preheader
-        return first if is_side else None
+        return first if is_side and _dominates(g, branch, join) else None
+    if not _dominates(g, first, join):
+        return None
     middle = NodeBlock(first.index)
     middle.preds, middle.succs, middle.preheader = [first], [join], join.preheader
     first.succs[first.succs.index(join)] = middle

@@ -177,7 +177,7 @@ class _Walk:
             self._leave_clobbered()
         if inst.places:
             self._fixed_operands(inst)
-        elif inst.early_clobber and inst.tied < 0 and len(inst.defs) == 8 and self._is_crowded(inst):
+        elif len(inst.defs) == 8 and inst.op.flags & i.MATRIX and self._is_crowded(inst):
             self._packed_operands(inst)
             return
         is_plain = inst.tied < 0 and not isinstance(inst, AssemblyInst)  # it overwrites no operand
@@ -210,7 +210,7 @@ class _Walk:
     def _packed_operands(self, inst: Inst) -> None:
         """Side by side, with room for the result after them. In a small file, scattered ones may leave it none."""
         file = self.file
-        own = sum([reg.bank == self.bank for reg in inst.uses + inst.defs])
+        own = sum([reg.bank == self.bank for reg in inst.uses]) + (len(inst.defs) if inst.tied < 0 else 0)
         base = file.make_room(own, tuple_alignment(self.bank, own, self.even_vectors), True)
         start = 0
         for slot, size in enumerate(inst.sizes):
