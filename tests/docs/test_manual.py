@@ -45,7 +45,7 @@ def run_session(session):
 
 
 @pytest.mark.usefixtures("clone")
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/explain.md", "docs/llc.md", "docs/opt.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in "usage explain check llc opt".split())])
 def test_commands(page):
     run_session("".join(block for block in blocks(page, "console") if "-22 " not in block))
 
