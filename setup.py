@@ -62,8 +62,8 @@ COLD_MACRO = b"""
 #endif
 """
 
-COUNTING = ["-O2", "-fprofile-arcs"]
-GUIDED = ["-O2", "-fprofile-use", "-fprofile-partial-training", "-flto=auto"]  # what never ran is not made slower
+COUNTING = ["-O2", "-fprofile-generate"]
+GUIDED = ["-O2", "-fprofile-use", "-flto=auto"]
 ONLY_GCC = "#if !defined(__GNUC__) || defined(__clang__)\n#error\n#endif\n"
 
 JOBS = os.cpu_count() or 1

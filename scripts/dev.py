@@ -23,7 +23,11 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = Path(os.environ.get("WAVEC_VENV", ROOT / ".venv")).resolve()
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 BUILD_FILES = ["pyproject.toml", "setup.py", "LICENSE", "README.md", "src/wavec/**/*"]
-BUILD_FILES += ["scripts/train_build.py", "scripts/fuzz/*.py", "examples/*.ll"]  # for the profile that guides GCC
+BUILD_FILES += [
+    "scripts/train_build.py",
+    "scripts/training.zip",
+    "scripts/fuzz/*.py",
+]  # for the guiding profile
 SAXPY = "arange:f32:1024 ones:f32:1024 f32:2 1024"
 
 # The extras that each job needs, and its command.
