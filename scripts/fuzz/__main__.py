@@ -53,10 +53,10 @@ def _summary(counts: Counter[str]) -> str:
 
 def _run(options: argparse.Namespace) -> int:
     def judge(seed: int) -> Verdict:
-        return Trial.from_seed(seed, seed % options.verify_every == 0).judge(agreed)
+        return Trial.from_seed(seed, seed % options.verify_every == 0, options.small).judge(agreed)
 
     def failed(seed: int, verdict: Verdict) -> None:
-        trial = Trial.from_seed(seed)
+        trial = Trial.from_seed(seed, small=options.small)
         trial.save(options.output / f"{seed}.ll")
         _report(str(seed), trial, verdict)
 
@@ -123,6 +123,7 @@ def main() -> int:
     run = commands.add_parser("run", help="try the kernels of a range of seeds, and save those that fail")
     _add_range(run, seconds=60)
     run.add_argument("--verify-every", type=int, default=1, metavar="N", help="use verify=True on every Nth seed only")
+    run.add_argument("--small", action="store_true", help="make kernels of about half the size")
     run.add_argument("--ledger", default=os.devnull, help="a file of the code that has agreed, which is not run again")
     mutate = commands.add_parser("mutate", help="give damaged files to the readers, and save one of each failure")
     _add_range(mutate, seconds=5)

@@ -241,7 +241,9 @@ class Function:
 
 
 class Module:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, small: bool = False) -> None:
+        """A `small` one has fewer blocks, statements and live values, of the same kinds."""
+        self.small = small
         rng = self.rng = random.Random(seed)
         name, wave = rng.choice(MACHINES)
         strategy = rng.choice(["auto", "auto", "dpp", "iterative", "none"])
@@ -256,13 +258,17 @@ class Module:
             *rng.sample(memory.STATEMENTS, rng.choice([0, 1, 3, 6]) if threads > 1 else 12),
         ]
         self.scale = rng.choice([0.2, 0.2, 0.4, 0.4, 1])  # most faults show in a small kernel, and those are quick
+        self.scale = min(self.scale, 0.2) if small else self.scale
         # So many values are kept to the end.
         self.pressure = rng.choice([0, 2, 2, 4, 12, 20, 30] if self.scale == 1 else [0, 0, 0, 2, 2, 2, 4, 4, 20])
+        self.pressure = min(self.pressure, 2) if small else self.pressure
         self.cross_lane_share = rng.choice([0, 0.05, 0.15, 0.3])
         self.output_end = 0
         self.functions: list[Signature] = []
         self.spaces = [GLOBAL, *(space for space in (LDS, PRIVATE) if rng.random() < 0.3)]
-        parts = [self._function(number) for number in range(rng.choice([0, 0, 0, 0, 0, 1, 2]))]
+        parts = [
+            self._function(number) for number in range(rng.choice([0] * 9 + [1] if small else [0, 0, 0, 0, 0, 1, 2]))
+        ]
         parts.append(self._kernel())
         if LDS in self.spaces:
             parts.append(f"@lds = internal addrspace(3) global [{threads * WINDOW} x i8] poison, align 16")
@@ -302,7 +308,7 @@ class Module:
             Value(type, f"%a{at}") for at, type in enumerate([I32, *rng.choices(style.types, k=rng.randint(1, 3))])
         ]
         arguments = [argument for argument in arguments if argument.type.width % 8 == 0]
-        function = Function(self, arguments.copy(), None, rng.choice([1, 2, 4, 7]))
+        function = Function(self, arguments.copy(), None, rng.choice([1, 1, 2, 3] if self.small else [1, 2, 4, 7]))
         w = function.w
         item = replace(w.call(I32, "amdgcn.workitem.id.x"), uniform=False)
         first = w.binary("mul", w.call(I32, "amdgcn.workgroup.id.x"), style.threads)

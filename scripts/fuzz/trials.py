@@ -51,8 +51,8 @@ class Trial:
         verify_module(self.module)
 
     @classmethod
-    def from_seed(cls, seed: int, verify: bool = True) -> Trial:
-        made = Module(seed)
+    def from_seed(cls, seed: int, verify: bool = True, small: bool = False) -> Trial:
+        made = Module(seed, small)
         return cls(made.text, made.setting, verify)
 
     @classmethod
