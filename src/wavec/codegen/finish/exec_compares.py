@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Final
 
 from wavec.codegen.finish import roles as r
-from wavec.codegen.finish.registers import ALL_SCALARS, SCC_BIT, VCC_BITS, covers, overlap, scalar_bits
-from wavec.codegen.finish.roles import describe, make, reads_any
+from wavec.codegen.finish.registers import ALL_SCALARS, SCC_BIT, VCC_BITS, covers, scalar_bits
+from wavec.codegen.finish.roles import describe, make
 from wavec.codegen.finish.shrink import shorten
 from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
 from wavec.isa.instruction import EXEC, LONG, NONE, VOPC
@@ -71,14 +71,7 @@ def _compare_for(insts: list[Inst], position: int, mask: int) -> int:
     for at in range(position - 1, max(position - _REACH, 0) - 1, -1):
         inst = insts[at]
         if inst.dst == mask and inst.op.format == VOPC and inst.form <= LONG and not inst.role & r.WRITES_EXEC:
-            for other in insts[at + 1 : position]:
-                if (
-                    reads_any(other, inst.writes)
-                    or overlap(other.writes, inst.reads)
-                    or overlap(other.writes, inst.writes)
-                ):
-                    return -1
-            return at
+            return -1 if any(r.conflict(inst, other) for other in insts[at + 1 : position]) else at
         if inst.role & (r.WRITES_EXEC | r.LEAVES | r.SETREG | r.CONTROL):
             break
     return -1

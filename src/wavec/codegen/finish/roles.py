@@ -285,6 +285,11 @@ def reads_any(inst: Inst, ranges: i64) -> bool:
     return overlap(inst.reads, ranges) or overlap(inst.more_reads, ranges)
 
 
+def conflict(one: Inst, other: Inst) -> bool:
+    """Whether either writes a register that the other reads or writes."""
+    return reads_any(other, one.writes) or overlap(other.writes, one.reads) or overlap(other.writes, one.writes)
+
+
 def make(isa: InstructionSet, name: str, offset: int = 0, dst: int = NONE, src0: int = NONE) -> Inst:
     """A new instruction, described."""
     inst = Inst(isa.get(name))

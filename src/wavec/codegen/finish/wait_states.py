@@ -9,9 +9,8 @@ from mypy_extensions import i64
 from wavec.codegen.finish import roles as r
 from wavec.codegen.finish.lookback import STOP, Lookback
 from wavec.codegen.finish.matrix_hazards import MOST_MATRIX_STATES
-from wavec.codegen.finish.registers import overlap
 from wavec.codegen.finish.replay import ReplayedRun
-from wavec.codegen.finish.roles import make, reads_any
+from wavec.codegen.finish.roles import make
 from wavec.codegen.finish.wait_state_rules import wait_states
 from wavec.codegen.machine import Inst, MachineBlock, MachineFunction
 from wavec.isa.instruction import FLAT_SCRATCH
@@ -25,7 +24,7 @@ _IMPASSABLE: Final = r.PINNED & ~(r.WAIT | r.CONTROL) | r.NOP | r.BARRIER | r.JU
 def _can_swap(one: Inst, other: Inst) -> bool:
     if other.role & _IMPASSABLE or other.role & (r.CONTROL | r.WAIT) == r.CONTROL:
         return False
-    return not (reads_any(other, one.writes) or overlap(other.writes, one.reads) or overlap(other.writes, one.writes))
+    return not r.conflict(one, other)
 
 
 class _Padder(Lookback):
