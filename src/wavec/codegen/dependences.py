@@ -50,8 +50,9 @@ def growth(unit: Unit) -> i32:
     return change
 
 
-def _defines(inst: Inst, reg: Reg) -> bool:
-    return any(defined is reg for defined in inst.defs)
+def _holds(regs: list[Reg], reg: Reg) -> bool:
+    """`in` would call each one's `__eq__`."""
+    return any(each is reg for each in regs)
 
 
 def _order(first: Unit, second: Unit) -> None:
@@ -74,7 +75,7 @@ def build_units(insts: list[Inst], start: int, end: int) -> list[Unit]:
             at = reg.mark
             if reg.bank < FIXED and 0 <= at < index:
                 source = units[at]
-                if not _defines(source.inst, reg):
+                if not _holds(source.inst.defs, reg):
                     continue
                 if not source.users:
                     source.users = [unit]
@@ -115,10 +116,10 @@ def build_units(insts: list[Inst], start: int, end: int) -> list[Unit]:
 
 def _follow_readers(units: list[Unit], step: Unit, old: Reg) -> None:
     """A counter or pointer steps after its old value has been read, or else it would need a copy."""
-    if old.uses > 1 and old in step.inst.uses:
-        for index in range(max(0, len(units) - _STEP_WINDOW), len(units)):
-            if old in units[index].inst.uses:
-                _order(units[index], step)
+    if old.uses > 1 and _holds(step.inst.uses, old):
+        for unit in units[-_STEP_WINDOW:]:
+            if _holds(unit.inst.uses, old):
+                _order(unit, step)
 
 
 def _keep_last(writers: list[Unit]) -> None:

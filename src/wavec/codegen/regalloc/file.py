@@ -145,11 +145,7 @@ class RegisterFile:
         if spare < size and self.soft_end < self.end:
             self.grow()
             return self.make_room(size, align, for_operand)
-        while spare < size:
-            freed = self.evict_furthest()
-            if freed == 0:
-                break
-            spare += freed
+        self.evict_furthest(size - spare)
         code = self._cheapest_window(size, align, for_operand)
         if code == NONE:
             if self.soft_end < self.end:
@@ -172,22 +168,31 @@ class RegisterFile:
     def grow(self) -> None:
         self.soft_end = min(self.end, self.soft_end + 4)
 
-    def _cheapest_window(self, size: int, align: int, for_operand: bool) -> int:
-        best, least = NONE, FOREVER
-        for code in range(self.first + -self.first % align, self.soft_end - size + 1, align):
-            cost = 0
+    def _cheapest_window(self, size: i64, align: i64, for_operand: bool) -> int:
+        best: i64 = NONE
+        least: i64 = FOREVER
+        code = i64(self.first) + align - 1 & -align
+        while code + size <= self.soft_end and least:
+            taken: i64 = 0
             for at in range(code, code + size):
-                reg = self.held[at]
-                if reg is RESERVED or (self.locked[at] == self.position and (for_operand or reg is not None)):
-                    cost = FOREVER
-                    break
-                if reg is not None:
-                    cost += 1 if reg.web is None else 3
-            if cost == 0:
-                return code
-            if cost < least:
-                best, least = code, cost
+                taken += i64(self.is_taken[at])
+            if taken < least:
+                cost = self._cost_to_clear(code, size, for_operand)
+                if cost < least:
+                    best, least = code, cost
+            code += align
         return best
+
+    def _cost_to_clear(self, code: i64, size: i64, for_operand: bool) -> i64:
+        """At least one for each register that is taken."""
+        cost: i64 = 0
+        for at in range(code, code + size):
+            reg = self.held[at]
+            if reg is RESERVED or (self.locked[at] == self.position and (for_operand or reg is not None)):
+                return FOREVER
+            if reg is not None:
+                cost += 1 if reg.web is None else 3
+        return cost
 
     def clear(self, code: int, size: int) -> None:
         """Move whatever these registers hold somewhere else, and lock them."""
@@ -215,7 +220,7 @@ class RegisterFile:
         while code == NONE and not preserved and self.soft_end < self.end:
             self.grow()
             code = self.find(1, 1, False, True)
-        if code == NONE and not preserved and self.bank == m.VGPR and self.evict_furthest(2 * self.distance(reg)):
+        if code == NONE and not preserved and self.bank == m.VGPR and self.evict_furthest(1, 2 * self.distance(reg)):
             code = self.find(1, 1, False, True)
         if code == NONE:
             self.evict(reg)
@@ -242,20 +247,33 @@ class RegisterFile:
     def constant_move(self, code: int, value: int) -> Inst:
         return self.function.with_constant(self.function.make(self.move_name, code), 0, value)
 
-    def evict_furthest(self, beyond: int = -1) -> int:
-        """Returns how many registers it freed."""
-        best: Reg | None = None
-        furthest = beyond
-        for reg in self.held[self.first : self.soft_end]:
-            if reg is not None and reg.bank == self.bank and self.locked[reg.code] != self.position:
-                distance = self.distance(reg)
-                if distance > furthest:
-                    best, furthest = reg, distance
-        if best is None:
+    def evict_furthest(self, wanted: int, beyond: int = -1) -> int:
+        """Free so many registers, of values that are not needed within `beyond`. Returns how many it freed."""
+        if wanted <= 0:
             return 0
-        group = [best]
-        if self.bank == m.VGPR and best.constant is None:
-            group = self._neighbours(best, furthest)
+        held = self.held[self.first : self.soft_end]
+        distances = vec[i64]([-1] * len(held))
+        for index, reg in enumerate(held):
+            if reg is not None and reg.bank == self.bank and self.locked[reg.code] != self.position:
+                distances[index] = self.distance(reg)
+        freed = 0
+        while freed < wanted:
+            best: i64 = NONE
+            furthest: i64 = beyond
+            for at in range(len(distances)):
+                if distances[at] > furthest:
+                    best, furthest = at, distances[at]
+            chosen = None if best == NONE else held[best]
+            if chosen is None:
+                break
+            group = self._neighbours(chosen, furthest) if self.bank == m.VGPR and chosen.constant is None else [chosen]
+            for member in group:
+                distances[member.code - self.first] = -1
+            self._evict_together(group)
+            freed += len(group)
+        return freed
+
+    def _evict_together(self, group: list[Reg]) -> None:
         previous: Spill | None = None
         for reg in group:
             is_new = reg.spill is None
@@ -265,7 +283,6 @@ class RegisterFile:
                 previous.following = spill
                 spill.follows = True
             previous = spill
-        return len(group)
 
     def _neighbours(self, reg: Reg, distance: int) -> list[Reg]:
         """The value with those beside it that are needed about as late: one instruction can store them all."""

@@ -23,18 +23,16 @@ def reload_ahead(file: RegisterFile, insts: list[Inst], start: int) -> None:
             break
         at = 0
         for size in inst.sizes:
-            parts = inst.uses[at : at + size]
+            if size and _is_in_memory(inst.uses[at]):
+                parts = inst.uses[at : at + size]
+                if all(_is_in_memory(part) and part not in seen for part in parts) and len(set(parts)) == size:
+                    seen.update(parts)
+                    wanted.append(parts)
             at += size
-            if size and len(set(parts)) == size and all(_is_in_memory(part) and part not in seen for part in parts):
-                seen.update(parts)
-                wanted.append(parts)
         end += 1
     missing = len(seen) - file.count_free() + 2  # and room for the first results
-    while missing > 0 and file.soft_end == file.end:
-        freed = file.evict_furthest(2 * (end - start))
-        if freed == 0:
-            break
-        missing -= freed
+    if file.soft_end == file.end:
+        missing -= file.evict_furthest(missing, 2 * (end - start))
     while missing > 0 and wanted:
         missing -= len(wanted.pop())
     align = 2 if file.function.context.target.has("vgpr-align2") else 1
