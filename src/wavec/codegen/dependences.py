@@ -93,7 +93,7 @@ def build_units(insts: list[Inst], start: int, end: int) -> list[Unit]:
         if inst.defs and inst.defs[0].phi is not None:
             _follow_readers(units, unit, inst.defs[0].phi.reg)
         flags = inst.op.flags
-        if flags & (i.READS_SCC | i.WRITES_SCC):
+        if flags & i.READS_SCC or inst.writes_scc():
             if scc_reader is not None:
                 _order(scc_reader, unit)
             if flags & i.READS_SCC:

@@ -12,11 +12,11 @@ from mypy_extensions import i32
 
 from wavec.analysis.reconvergence import Reconvergence
 from wavec.codegen import machine as m
+from wavec.codegen.guards import apply_guards
 from wavec.codegen.indexing import is_indexed
 from wavec.codegen.machine import NO_REGS, Inst, MachineBlock, MachineFunction, Phi, Reg, Spill
-from wavec.codegen.regalloc import webs
+from wavec.codegen.masks import Masks, depends_on_exec
 from wavec.isa import instruction as i
-from wavec.isa.operands import set_operand
 
 # How a block gets its lanes.
 _INHERITED: Final = 0  # EXEC is right when the wave arrives, or the block does not care
@@ -59,22 +59,21 @@ def lower_exec_masks(function: MachineFunction) -> None:
     _Linearizer(function).run()
 
 
-class _Linearizer:
+class _Linearizer(Masks):
     def __init__(self, function: MachineFunction) -> None:
-        self.function = function
+        super().__init__(function)
         self.plans = [_Plan(block) for block in function.blocks]
         self.flow = Reconvergence([[succ.index for succ in block.succs] for block in function.blocks])
         self.divergent = [len(b.succs) == 2 and b.insts[-1].op is m.DIVERGENT_BRANCH for b in function.blocks]
         self.flow.solve(self.divergent)
-        self.size = function.context.target.wave >> 5
-        self.suffix = "_b64" if self.size == 2 else "_b32"
-        self.exec = [m.fixed(i.EXEC)] * self.size
         self.linear: list[MachineBlock] = []
 
     def run(self) -> None:
         self._choose_kinds()
         self._find_needs()
         for index, plan in enumerate(self.plans):
+            if self.function.has_guards:
+                plan.block.insts = apply_guards(self, plan.block.insts)
             masks = self._enter(index, plan)
             if self.function.has_whole_wave:
                 self._switch_whole_wave(plan.block)
@@ -136,7 +135,7 @@ class _Linearizer:
     def _saved_mask(self, insts: list[Inst], source: _Plan) -> list[Reg]:
         if source.homes is None:
             return source.saved
-        mask = self._new_mask()
+        mask = self.new_mask()
         for reg, home in zip(mask, source.homes):
             insts.append(Inst(m.RELOAD, [reg]))
             insts[-1].spill = home
@@ -149,23 +148,6 @@ class _Linearizer:
             store.spill = home
             home.owners.append(reg)
             insts.insert(len(insts) - (len(plan.block.succs) == 2), store)
-
-    def _new_mask(self) -> list[Reg]:
-        mask = [self.function.new_reg(m.SGPR) for _ in range(self.size)]
-        if self.size == 2:
-            web = m.Web(2)
-            webs.join(web, mask[0], 0)
-            webs.join(web, mask[1], 1)
-        return mask
-
-    def _emit(self, insts: list[Inst], stem: str, result: list[Reg], a: list[Reg], b: list[Reg] = NO_REGS) -> list[Reg]:
-        inst = Inst(self.function.context.isa.get(stem + self.suffix), result, a + b)
-        inst.dst = result[0].code
-        for slot, operand in enumerate([a, b] if b else [a]):
-            if operand[0].bank == m.FIXED:
-                set_operand(inst, slot, operand[0].code)
-        insts.append(inst)
-        return result
 
     def _new_block(self, depth: int) -> MachineBlock:
         block = MachineBlock()
@@ -188,16 +170,16 @@ class _Linearizer:
         prologue: list[Inst] = []
         if plan.kind == _COLLECTED:
             masks = masks.copy()
-            self._emit(prologue, "s_mov", self.exec, masks.pop(index, [m.fixed(i.INLINE_ZERO)] * self.size))
+            self.emit(prologue, "s_mov", self.exec, masks.pop(index, [m.fixed(i.INLINE_ZERO)] * self.size))
         elif plan.kind == _REST:
             source = self.plans[plan.source]
-            self._emit(
+            self.emit(
                 prologue, self._side(source, block), self.exec, self._saved_mask(prologue, source), source.condition
             )
         elif plan.kind == _RESTORED:
             plan.saved = self._saved_mask(prologue, self.plans[plan.source])
             if plan.needs_lanes:
-                self._emit(prologue, "s_mov", self.exec, plan.saved)
+                self.emit(prologue, "s_mov", self.exec, plan.saved)
         head.insts[:0] = prologue
         if skips:
             plan.may_be_empty = False
@@ -255,7 +237,7 @@ class _Linearizer:
         return masks
 
     def _mask_phi(self, block: MachineBlock, sources: list[list[Reg] | None]) -> list[Reg]:
-        mask = self._new_mask()
+        mask = self.new_mask()
         for half, reg in enumerate(mask):
             phi = Phi(reg, [])
             block.phis.append(phi)
@@ -271,7 +253,7 @@ class _Linearizer:
             return
         branch = block.insts.pop() if len(plan.succs) == 2 else None
         if plan.saves and not plan.saved:
-            plan.saved = self._emit(block.insts, "s_mov", self._new_mask(), self.exec)
+            plan.saved = self.emit(block.insts, "s_mov", self.new_mask(), self.exec)
         if branch is not None:
             block.insts.append(self.function.make("s_cbranch_scc1", i.NONE))
         for side, succ in enumerate(plan.succs):
@@ -294,9 +276,9 @@ class _Linearizer:
     ) -> dict[int, list[Reg]]:
         masks = masks.copy()
         if target in masks:
-            masks[target] = self._emit(insts, "s_or", self._new_mask(), masks[target], lanes)
+            masks[target] = self.emit(insts, "s_or", self.new_mask(), masks[target], lanes)
         else:
-            masks[target] = self._emit(insts, "s_mov", self._new_mask(), lanes) if lanes is self.exec else lanes
+            masks[target] = self.emit(insts, "s_mov", self.new_mask(), lanes) if lanes is self.exec else lanes
         return masks
 
     def _go_back(self, latch: MachineBlock, side: int, header: MachineBlock, masks: dict[int, list[Reg]]) -> None:
@@ -315,7 +297,7 @@ class _Linearizer:
             if succ.index > index:
                 ahead = min(ahead, int(succ.index))
                 if self.plans[succ.index].kind == _COLLECTED:
-                    lanes = self._emit(insts, self._side(plan, succ), self._new_mask(), self.exec, condition)
+                    lanes = self.emit(insts, self._side(plan, succ), self.new_mask(), self.exec, condition)
                     masks = self._collect(insts, masks, succ.index, lanes)
         following = self.plans[ahead]
         direct: MachineBlock | None = None
@@ -325,12 +307,12 @@ class _Linearizer:
         stem = "" if direct is None else self._side(plan, direct)
         if plan.saves and not plan.saved:
             if stem == "s_and" or (stem and self.function.context.isa.has("s_andn1_saveexec" + self.suffix)):
-                plan.saved = self._emit(insts, stem.replace("n2", "n1") + "_saveexec", self._new_mask(), condition)
+                plan.saved = self.emit(insts, stem.replace("n2", "n1") + "_saveexec", self.new_mask(), condition)
                 stem = ""
             else:
-                plan.saved = self._emit(insts, "s_mov", self._new_mask(), self.exec)
+                plan.saved = self.emit(insts, "s_mov", self.new_mask(), self.exec)
         if stem:
-            self._emit(insts, stem, self.exec, self.exec, condition)
+            self.emit(insts, stem, self.exec, self.exec, condition)
         following.may_be_empty = True
         if direct is not None and direct.index <= index:
             insts.append(self.function.make("s_cbranch_execnz", i.NONE))
@@ -344,22 +326,16 @@ class _Linearizer:
         saved = NO_REGS
         for inst in block.insts:
             if inst.whole_wave and not saved and (inst.op.format >= i.VOP1 or is_indexed(inst.op)):
-                saved = self._emit(out, "s_or_saveexec", self._new_mask(), [m.fixed(i.INLINE_ZERO + 65)] * self.size)
-            elif saved and not inst.whole_wave and _depends_on_exec(inst):
-                self._emit(out, "s_mov", self.exec, saved)
+                saved = self.emit(out, "s_or_saveexec", self.new_mask(), [m.fixed(i.INLINE_ZERO + 65)] * self.size)
+            elif saved and not inst.whole_wave and depends_on_exec(inst):
+                self.emit(out, "s_mov", self.exec, saved)
                 saved = NO_REGS
             if m.SAVED_EXEC in inst.uses:
                 inst.uses[2:] = saved
             out.append(inst)
         if saved:
-            self._emit(out, "s_mov", self.exec, saved)
+            self.emit(out, "s_mov", self.exec, saved)
         block.insts = out
-
-
-def _depends_on_exec(inst: Inst) -> bool:
-    if i.SOP1 <= inst.op.format <= i.SOPC and not inst.pinned:
-        return inst.src0 == i.EXEC or inst.src1 == i.EXEC
-    return inst.op.name != "v_readlane_b32"
 
 
 def _add_source(phi: Phi, source: Reg) -> None:

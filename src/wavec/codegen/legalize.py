@@ -100,7 +100,7 @@ class _Legalizer:
                 self._operands(inst)
             if op.format == i.SOPC and compare is not None and _gives_same_scc(compare, inst):
                 continue
-            if op.flags & i.WRITES_SCC or inst.pinned:
+            if inst.writes_scc() or inst.pinned:
                 compare = None if inst.pinned else inst
             if inst.defs:
                 self._results(inst)

@@ -228,6 +228,7 @@ class Inst(Instruction):
         self.early_clobber = False  # no result may share a register with an operand
         self.places = NO_PLACES  # for each use, then each def: the register that it must be in, or NONE
         self.whole_wave = False
+        self.guarded = False  # a memory instruction whose fifth operand is the mask of the lanes that run it
         self.pinned = False  # the scheduler moves nothing across it
         self.is_call = False
         self.only_vgprs = False  # it has no operand in another bank; known once VGPRs are assigned
@@ -241,6 +242,9 @@ class Inst(Instruction):
         self.relocation: i32 = 0
         self.position: i32 = -1  # of the IR instruction that it came from
         self.spill: Spill | None = None
+
+    def writes_scc(self) -> bool:
+        return self.guarded or self.op.flags & WRITES_SCC != 0
 
     def overwrites(self, slot: int) -> bool:
         return slot == self.tied
@@ -291,6 +295,7 @@ class MachineFunction:
         self.has_whole_wave = False
         self.has_assembly = False
         self.has_matrices = False
+        self.has_guards = False
         self.spill_count = 0  # of homes not yet given slots
         self.register_count: i32 = 0  # of SSA values
         self.roles: i64 = 0  # of all its instructions

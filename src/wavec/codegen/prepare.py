@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from wavec.analysis.uniformity import Uniformity
 from wavec.codegen.context import FunctionContext
+from wavec.codegen.guard_accesses import guard_accesses
 from wavec.ir import ops
 from wavec.ir.builder import Builder, int_constant, poison
 from wavec.ir.types import I1, VOID
@@ -16,8 +17,11 @@ def prepare_function(context: FunctionContext) -> Uniformity:
     function = context.function
     while True:
         uniformity = Uniformity(function, context.target.wave, context.workgroup_shape)
-        if not _end_endless_loops(function, uniformity) and not make_operands_uniform(function, uniformity):
-            return uniformity
+        if _end_endless_loops(function, uniformity) or make_operands_uniform(function, uniformity):
+            continue
+        if context.options.opt_level > 0 and guard_accesses(function, uniformity):
+            return Uniformity(function, context.target.wave, context.workgroup_shape)
+        return uniformity
 
 
 def _end_endless_loops(function: Function, uniformity: Uniformity) -> bool:

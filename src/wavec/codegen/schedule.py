@@ -24,6 +24,7 @@ _COARSENESS: Final = 2  # low bits of a height that do not count, so that near t
 _PLACED: Final = -(1 << 30)  # as a pressure
 _LONGEST_REGION: Final = 2000  # so that its dependences stay in the cache
 _FRAGMENTATION: Final = 4  # registers left for the allocator to align tuples with
+_GUARD_LEAD: Final = 32  # added to the height of their operands, so that guarded accesses come in rows
 _SPARE_SGPRS: Final = 16  # for exec masks, which come later
 
 
@@ -136,7 +137,7 @@ class _Scheduler:
             unit.latency = self.latency(unit.inst)
             height = unit.latency if unit.inst.defs else i32(0)
             for user in unit.users:
-                height = max(height, user.height + unit.latency)
+                height = max(height, user.height + unit.latency + (_GUARD_LEAD if user.inst.guarded else 0))
             for follower in unit.followers:
                 height = max(height, follower.height)
             unit.height = height

@@ -81,7 +81,7 @@ def _check_scc(block: MachineBlock) -> None:
     is_set = False
     for inst in block.insts:
         _require(is_set or not inst.op.flags & i.READS_SCC, f"{inst.op.name} reads an SCC that its block did not set")
-        is_set = (is_set and not inst.is_call) or inst.op.flags & i.WRITES_SCC != 0
+        is_set = (is_set and not inst.is_call and not inst.guarded) or inst.op.flags & i.WRITES_SCC != 0
 
 
 def _check_banks(inst: Inst) -> None:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from wavec.ir import ops
-from wavec.ir.builder import Builder
 from wavec.ir.cfg import reverse_postorder, successor_lists
-from wavec.ir.values import Block, Constant, Function, Instruction, resolve
+from wavec.ir.values import Block, Constant, Function, resolve
 from wavec.passes.edges import (
     add_entry,
     incoming,
@@ -21,9 +18,7 @@ from wavec.passes.edges import (
     retarget,
     same_value,
 )
-
-# What may run for lanes that do not need it, in machine instructions: about the cost of masking those lanes off.
-SPECULATION_BUDGET: Final = 6
+from wavec.passes.if_conversion import SPECULATION_BUDGET, Diamond
 
 
 def simplify_cfg(function: Function, make_selects: bool) -> None:
@@ -209,48 +204,12 @@ class _Simplifier:
         join = self._arm_end(branch.targets[0])
         if join is not self._arm_end(branch.targets[1]):
             return False
-        arms = [arm for arm in branch.targets if arm is not join]
-        true_side = block if branch.targets[0] is join else branch.targets[0]
-        false_side = block if branch.targets[1] is join else branch.targets[1]
-        cost = 0
-        for arm in arms:
-            for place in range(len(arm.instructions) - 1):
-                cost += _speculation_cost(arm.instructions[place])
-                if cost > SPECULATION_BUDGET:
-                    return False
-        for phi in phis(join):
-            if not same_value(incoming(phi, true_side), incoming(phi, false_side)):
-                cost += (phi.type.store_size + 3) >> 2
-        if cost > SPECULATION_BUDGET:
+        diamond = Diamond(block, join)
+        if diamond.cost(SPECULATION_BUDGET) > SPECULATION_BUDGET:
             return False
-        builder = Builder(block.instructions, block.instructions.pop().position)
-        for arm in arms:
-            block.instructions.extend(arm.instructions[:-1])
-        for phi in phis(join):
-            value = remove_entry(phi, true_side)
-            other = remove_entry(phi, false_side)
-            add_entry(
-                phi, block, value if same_value(value, other) else builder.select(branch.operands[0], value, other)
-            )
-        builder.br(join)
-        for arm in arms:
-            arm.instructions = []
-        self._forget_pred(join, true_side)
-        self._forget_pred(join, false_side)
+        diamond.flatten()
+        for side in diamond.sides:
+            self._forget_pred(join, side)
         self.preds[join.index].append(block)
         self.changed = True
         return True
-
-
-def _speculation_cost(instruction: Instruction) -> int:
-    op = instruction.op
-    dwords = (instruction.type.store_size + 3) >> 2
-    if op == ops.BITCAST or op == ops.TRUNC or op == ops.FREEZE or op == ops.FNEG or op == ops.EXTRACTVALUE:
-        return 0
-    if op == ops.MUL:
-        return dwords * dwords
-    if ops.UDIV <= op <= ops.SREM or op == ops.FDIV or op == ops.FREM or op > ops.GETELEMENTPTR:
-        return SPECULATION_BUDGET + 1
-    if ops.FPTOUI <= op <= ops.SITOFP and (dwords > 1 or instruction.operands[0].type.bits > 32):
-        return SPECULATION_BUDGET + 1
-    return max(dwords, instruction.type.count)

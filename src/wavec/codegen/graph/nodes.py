@@ -95,6 +95,7 @@ SIGN_EXTENDS: Final = 32  # a narrow load
 AS_GIVEN: Final = 64  # a NATIVE node whose `value` is its `modifiers`, and into which nothing is folded
 TO_HIGH_HALF: Final = 128  # a 16-bit load; its data, if any, gives the other half
 TO_LOW_HALF: Final = 256
+GUARDED: Final = 512  # a load or store whose last argument is its condition; a load's data is for the other lanes
 
 # Memory paths.
 SCALAR_PATH: Final = 0

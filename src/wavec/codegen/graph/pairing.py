@@ -97,7 +97,7 @@ class _Pairer:
                     self.waiting[arg.id] -= 1
 
     def _want_operands(self, node: Node) -> None:
-        start = len(node.args)
+        start = end = len(node.args) - (1 if node.flags & n.GUARDED else 0)
         if node.op == n.NATIVE and node.opcode.dst_type == i.PACKED_F32:
             start = 0
         elif node.op == n.NATIVE and node.opcode.name == "v_add_f32":
@@ -105,10 +105,10 @@ class _Pairer:
         elif node.op == n.STORE and isinstance(node, MemoryNode):
             if node.second_offset == n.NO_SECOND or node.access.size == 16:
                 start = node.address_words
-            if len(node.args) == node.address_words + 1:
-                self._want_alike(node.args[-1], self.stored)
-                self.stored = node.args[-1]
-        for at in range(start, len(node.args) - 1, 2):
+            if end == node.address_words + 1:
+                self._want_alike(node.args[end - 1], self.stored)
+                self.stored = node.args[end - 1]
+        for at in range(start, end - 1, 2):
             low, high = node.args[at], node.args[at + 1]
             self._want(_unsigned(low, SIGN), _unsigned(high, SIGN), 0)
             if low.op == n.XOR:

@@ -95,7 +95,7 @@ class _Merger:
                 self._close(group)
             elif same_base and first.op == node.op:
                 home = group
-        if node.operation or access.base < 0:
+        if node.operation or access.base < 0 or node.flags & n.GUARDED:
             return
         if home is not None and home.first.access.is_like(access):
             same_type = home.first.access.type_class == access.type_class
@@ -298,7 +298,7 @@ def _simplify_after_merge(g: Pairs, node: Node) -> bool:
     first, last = node.args[0], node.args[-1]
     if first.replacement is None and last.replacement is None:
         if node.op == n.FIELD_S and isinstance(first, MemoryNode) and first.op == n.LOAD and first.uses == 1:
-            if node.value == 8 * first.access.size << 8:
+            if node.value == 8 * first.access.size << 8 and len(first.args) <= first.address_words + 1:
                 first.flags |= n.SIGN_EXTENDS
                 first.zeros, first.signs = 0, node.signs
                 node.replacement = first

@@ -52,6 +52,8 @@ class Place:
         self.path = path
         self.base = base
         self.access = access
+        self.guard: Node | None = None  # the condition of the lanes that go there
+        self.default = n.NO_NODES  # the dwords that a load gives the others
 
 
 def place_at(g: Lowering, space: int, address: list[Node], align: int) -> Place:
@@ -156,7 +158,11 @@ def load(g: Lowering, instruction: Instruction) -> list[Node]:
     pointer = instruction.operands[0]
     place = _place_of(g, instruction, pointer)
     access = place.access
-    if place.path == n.GLOBAL_PATH and not access.volatile and access.ordering == ops.NOT_ATOMIC:
+    if len(instruction.operands) > 1:
+        place.guard = g.word(instruction.operands[1])
+        if len(instruction.operands) > 2:
+            place.default = layout.pack(g, instruction.type, g.get(instruction.operands[2]))
+    elif place.path == n.GLOBAL_PATH and not access.volatile and access.ordering == ops.NOT_ATOMIC:
         root = access.root
         if isinstance(root, Argument):
             access.invariant = access.invariant or "readonly" in root.attributes.keywords
@@ -246,12 +252,23 @@ def load_bytes(g: Lowering, place: Place, start: int, size: int) -> list[Node]:
     while done < size:
         step = _step(g, path, place.access, start + done, size - done, done)
         access = _piece(place.access, start + done, step)
-        node = g.memory(n.LOAD, path, place.base, n.NO_NODES, access)
+        default = layout.piece_of(g, place.default, done, step) if place.default else n.NO_NODES
+        if default and step < 4:
+            default = [g.zero_extend(default[0], 8 * step)]
+        node = _access(g, n.LOAD, path, place, default, access)
         if access.volatile or access.ordering > ops.UNORDERED:
             node.flags |= n.KEEP
         layout.add_piece(g, words, node, done, step)
         done += step
     return words
+
+
+def _access(g: Lowering, op: int, path: int, place: Place, data: list[Node], access: Access) -> MemoryNode:
+    if place.guard is None:
+        return g.memory(op, path, place.base, data, access)
+    node = g.memory(op, path, place.base, data + [place.guard], access)
+    node.flags |= n.GUARDED
+    return node
 
 
 def _step(g: Lowering, path: int, access: Access, offset: int, left: int, done: int) -> int:
@@ -265,6 +282,8 @@ def store(g: Lowering, instruction: Instruction) -> None:
     value = instruction.operands[0]
     place = _place_of(g, instruction, instruction.operands[1])
     place.access.invariant = False
+    if len(instruction.operands) > 2:
+        place.guard = g.word(instruction.operands[2])
     store_value(g, place, value.type, g.get(value))
 
 
@@ -286,7 +305,7 @@ def store_bytes(g: Lowering, place: Place, start: int, size: int, words: list[No
     while done < size:
         step = _step(g, place.path, place.access, start + done, size - done, done)
         access = _piece(place.access, start + done, step)
-        g.memory(n.STORE, place.path, place.base, layout.piece_of(g, words, done, step), access)
+        _access(g, n.STORE, place.path, place, layout.piece_of(g, words, done, step), access)
         done += step
 
 

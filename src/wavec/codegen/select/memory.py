@@ -47,13 +47,17 @@ def select_memory(s: Selector, node: MemoryNode) -> None:
         return
     format = format_of(s.isa, node.path)
     data = node.args[node.address_words :]
+    guard = data.pop() if node.flags & n.GUARDED else None
+    kept = n.NO_NODES
+    if node.op == n.LOAD:
+        kept, data = data, kept
     returns = node.op == n.LOAD or (node.op == n.ATOMIC and node.needed)
     suffix = ""
     if node.operation == "lds":
         s.emit("s_mov_b32", [fixed(i.M0)], s.regs(data))
         data = n.NO_NODES
     elif node.flags & (n.TO_HIGH_HALF | n.TO_LOW_HALF):
-        data, suffix = n.NO_NODES, "_d16_hi" if node.flags & n.TO_HIGH_HALF else "_d16"
+        suffix = "_d16_hi" if node.flags & n.TO_HIGH_HALF else "_d16"
     elif node.op == n.STORE and node.access.size < 4:
         mask = (1 << 8 * node.access.size) - 1
         data = [low_bits(data[0], mask)]
@@ -74,15 +78,22 @@ def select_memory(s: Selector, node: MemoryNode) -> None:
             _buffer_address(s, inst, node, s.regs(data))
         else:
             _flat_address(s, inst, node, s.regs(data))
-    if node.op == n.LOAD and len(node.args) > node.address_words:
+    if guard is not None:
+        inst.guarded = s.function.has_guards = True
+        _add_operand(inst, s.mask(guard))
+    if kept:
         inst.tied = len(inst.sizes)
-        inst.sizes.append(1)
-        inst.uses.append(s.reg(node.args[-1]))
+        _add_operand(inst, s.regs(kept))
     inst.access = node.access
     if node.second_offset != NO_SECOND:
         node.access.size = node.second_offset - node.access.offset + node.access.size // 2
     if node.op == n.LOAD and format != i.DS and s.target.has("xnack-support") and inst.tied < 0:
         inst.early_clobber = True  # a load that is replayed after a page fault needs its address again
+
+
+def _add_operand(inst: Inst, regs: list[Reg]) -> None:
+    inst.sizes.append(len(regs))
+    inst.uses.extend(regs)
 
 
 def _set_operands(inst: Inst, first: list[Reg], second: list[Reg], third: list[Reg], fourth: list[Reg]) -> None:
