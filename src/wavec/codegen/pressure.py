@@ -2,6 +2,9 @@
 
 The rule is to finish what has been started. Whatever frees registers goes first. When nothing does, the next goal
 is the user of a live value that needs the least new work, and only what that goal lacks is computed.
+
+That can widen a whole tile of operands before the first is used. The other order, on demand, takes the stores and
+matrix instructions as they come, and computes only what each of them lacks.
 """
 
 from __future__ import annotations
@@ -13,13 +16,13 @@ from mypy_extensions import i32
 from wavec.codegen.dependences import NO_UNITS, Unit, build_units, growth, is_boundary
 from wavec.codegen.liveness import Pressures, mark_last_uses
 from wavec.codegen.machine import VGPR, Inst, MachineBlock
-from wavec.isa.instruction import LOADS, STORES
+from wavec.isa.instruction import LOADS, MATRIX, STORES
 
 _MOST_GOALS: Final = 48  # that are compared, the earliest in the original order
 _LARGEST_COST: Final = 96  # of a goal; beyond it the original order decides
 
 
-def reduce_pressure(block: MachineBlock, counts: Pressures) -> Pressures:
+def reduce_pressure(block: MachineBlock, counts: Pressures, on_demand: bool) -> Pressures:
     """Returns the pressures of the order that it leaves."""
     original = block.insts
     mark_last_uses(block, 0)
@@ -27,7 +30,7 @@ def reduce_pressure(block: MachineBlock, counts: Pressures) -> Pressures:
     start = 0
     for end in range(len(original) + 1):
         if end == len(original) or is_boundary(original[end]):
-            _Region(build_units(original, start, end), out).run()
+            _Region(build_units(original, start, end), out).run(on_demand)
             for boundary in original[end : end + 1]:
                 _emit(boundary, out)
             start = end + 1
@@ -63,9 +66,12 @@ class _Region:
         self.visits: i32 = 0
         self.goals: list[Unit] = []  # in the original order
 
-    def run(self) -> None:
+    def run(self, on_demand: bool) -> None:
+        for unit in self.units if on_demand else NO_UNITS:
+            if unit.inst.op.flags & (STORES | MATRIX):
+                self._reach(unit)
         for unit in self.units:
-            if unit.waiting == 0 and growth(unit) < 0:
+            if not unit.placed and unit.waiting == 0 and growth(unit) < 0:
                 self._add_goal(unit)
         for unit in self.units:
             if not unit.placed and _is_goal(unit) and (unit.vgprs or unit.inst.op.flags & STORES):

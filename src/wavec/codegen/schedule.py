@@ -41,10 +41,31 @@ def _lower_pressure(function: MachineFunction, reorders: bool) -> list[Pressures
     for block in function.blocks:
         own = Pressures(block, VGPR)
         if reorders and own.peak > free - _FRAGMENTATION:
-            own = reduce_pressure(block, own)
+            own = reduce_pressure(block, own, False)
         counts.append(own)
         block.pressure = own.peak
+    if reorders:
+        _try_on_demand(function, counts, free - _FRAGMENTATION)
     return counts
+
+
+def _try_on_demand(function: MachineFunction, counts: list[Pressures], enough: int) -> None:
+    """That order hides less latency, so a block keeps it only where the function gains waves or spills less."""
+    highest = sorted([(-block.pressure, block.index) for block in function.blocks if block.pressure > enough])
+    tried: list[tuple[MachineBlock, list[Inst], Pressures]] = []
+    peak = enough
+    for _, index in highest:
+        block = function.blocks[index]
+        if block.pressure <= peak:
+            break
+        tried.append((block, block.insts, counts[index]))
+        counts[index] = reduce_pressure(block, counts[index], True)
+        block.pressure = counts[index].peak
+        peak = max(peak, int(block.pressure))
+    room = vgprs_in_step(function, peak) - _FRAGMENTATION if tried else 0
+    for block, insts, before in tried:
+        if before.peak <= room:
+            block.insts, block.pressure, counts[block.index] = insts, before.peak, before
 
 
 def schedule(function: MachineFunction) -> None:

@@ -25,6 +25,17 @@ def added_constant(word: Node) -> int:
     return 0
 
 
+def regrouped_sum(g: Pairs, a: Node, b: Node) -> Node | None:
+    """`(lane + 3) + counter` as `(lane + counter) + 3`, so that a loop keeps one register for all such sums."""
+    preheader = g.block.preheader
+    if preheader is None or not g.hoists or not g.isa.has("v_add3_u32"):
+        return None
+    if a.block.index > preheader.index:
+        a, b = b, a
+    constant = added_constant(a) if a.vector and a.block.index <= preheader.index < b.block.index else 0
+    return g.add(g.add(a.args[0], b), g.const(constant & WORD)) if constant else None
+
+
 def split_address(g: Pairs, address: list[Node]) -> Sum:
     low = address[0]
     if len(address) == 1:

@@ -58,6 +58,8 @@ class Words(Graph):
                 return a
             if a.op == n.ADD and a.args[1].op == CONST:
                 return self.add(a.args[0], self.const((a.args[1].value + b.value) & WORD))
+            if a.op == n.SUB and a.args[0].op == CONST:
+                return self.sub(self.const((a.args[0].value + b.value) & WORD), a.args[1])
         elif b.op == n.SUB and b.args[0] is self.zero:
             return self.sub(a, b.args[1])
         elif a.op == n.SUB and a.args[0] is self.zero:
@@ -305,7 +307,7 @@ class Words(Graph):
             less = signed(a.value) < signed(b.value) if op >= n.SMIN else a.value < b.value
             return a if less == (op == n.UMIN or op == n.SMIN) else b
         zeros = a.zeros & b.zeros
-        if op == n.UMIN:
+        if op == n.UMIN or (op == n.SMIN and zeros & SIGN):
             zeros |= _zeros_outside(0, min(a.zeros ^ WORD, b.zeros ^ WORD))
         elif op == n.SMAX:
             zeros |= (a.zeros | b.zeros) & SIGN

@@ -7,6 +7,7 @@ from typing import Final
 from wavec.codegen.graph import nodes as n
 from wavec.codegen.graph.graph import any_vector
 from wavec.codegen.graph.nodes import Node
+from wavec.codegen.graph.sums import regrouped_sum
 from wavec.codegen.lower import conversions, division, elementary, float_shortcuts, floats, inputs, integers, layout
 from wavec.codegen.lower.floats import F16, F32, Format
 from wavec.codegen.lower.state import Lowering
@@ -142,6 +143,10 @@ def _scalar_binary(g: Lowering, instruction: Instruction, type: Type, a: list[No
         if op == ops.XOR or op == ops.ADD or op == ops.SUB:
             return [g.logic(n.DIFFER, a[0], b[0])]
         return [g.zero] if op == ops.UREM or op == ops.SREM else a  # only dividing by 1 and shifting by 0 are defined
+    if width == 32 and (op == ops.ADD or (op == ops.OR and instruction.flags & ops.DISJOINT)):
+        regrouped = regrouped_sum(g, a[0], b[0])
+        if regrouped is not None:
+            return [regrouped]
     if op == ops.ADD:
         return integers.add(g, a, b)
     if op >= ops.AND:

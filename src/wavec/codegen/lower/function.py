@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from wavec.analysis.uniformity import Uniformity
 from wavec.codegen.context import FunctionContext
 from wavec.codegen.graph import nodes as n
@@ -16,6 +18,8 @@ from wavec.errors import Error, SourceError
 from wavec.ir import ops, types
 from wavec.ir.values import Block, Function, InlineAsm, Instruction
 
+_DEEPEST_REPEAT: Final = 6
+
 
 def lower_function(context: FunctionContext, uniformity: Uniformity) -> Lowering:
     g = _FunctionLowering(context, uniformity)
@@ -26,6 +30,10 @@ def lower_function(context: FunctionContext, uniformity: Uniformity) -> Lowering
     except Error as error:
         raise SourceError(str(error), g.position) from None
     return g
+
+
+def _is_cheap(node: Node) -> bool:
+    return node.op == n.ADD or n.AND <= node.op <= n.ASHR
 
 
 class _FunctionLowering(Lowering):
@@ -104,11 +112,32 @@ class _FunctionLowering(Lowering):
             same = same and arg is args[0]
         if same and not in_loop:
             return args[0]
+        if not in_loop and args[0].vector and self._are_alike(args, _DEEPEST_REPEAT):
+            return self._repeated(args[0])
         node = self.phi(self.block, args, vector or any_vector(args))
         if not in_loop:
             node.zeros = zeros
             node.signs = signs
         return node
+
+    def _are_alike(self, nodes: list[Node], depth: int) -> bool:
+        """Whether every way here computes the same cheap expression. An optimiser leaves whole families of them."""
+        first = nodes[0]
+        if all(node is first for node in nodes):
+            return self.reaches(first, self.block)
+        if depth == 0 or not _is_cheap(first) or any(node.op != first.op for node in nodes):
+            return False
+        return all(self._are_alike([node.args[side] for node in nodes], depth - 1) for side in range(2))
+
+    def _repeated(self, node: Node) -> Node:
+        if self.reaches(node, self.block):
+            return node
+        op, a, b = node.op, self._repeated(node.args[0]), self._repeated(node.args[1])
+        if op >= n.SHL:
+            return self.shift(op, a, b)
+        if op == n.ADD:
+            return self.add(a, b)
+        return self.and_(a, b) if op == n.AND else self.or_(a, b) if op == n.OR else self.xor(a, b)
 
     def _terminate(self, source: Block, instruction: Instruction) -> None:
         block = self.block

@@ -44,10 +44,17 @@ class ParallelCopy:
         return not self.sources
 
     def can_precede(self, other: ParallelCopy) -> bool:
-        """Whether the copies can be made before a branch whose other edge is `other`."""
-        needed = set(other.busy)
-        if any(destination >= _MEMORY or destination in needed for destination in self.sources):
+        """Whether the copies can be made before a branch whose other edge is `other`. That then loses those of both."""
+        mentions: dict[int, int] = {}
+        for location in other.busy:
+            mentions[location] = mentions.get(location, 0) + 1
+        common = [d for d, source in self.sources.items() if other.sources.get(d) == source and mentions[d] == 1]
+        for destination in common:
+            del mentions[destination]
+        if any(destination >= _MEMORY or destination in mentions for destination in self.sources):
             return False
+        for destination in common:
+            del other.sources[destination]
         self.avoided = other.busy
         return True
 
