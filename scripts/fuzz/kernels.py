@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from fuzz import arithmetic, memory
+from fuzz import arithmetic, masking, memory
 from fuzz.graphs import Graph, Node
 from fuzz.memory import FLAT, GLOBAL, LDS, PRIVATE, WINDOW, offset
 from fuzz.strides import Stride
@@ -70,6 +70,7 @@ class Function:
         self._statements = module.scale * rng.choice([6, 15, 25, 40]) / len(self.graph.nodes) + 1
         self._phis: list[tuple[Node, Value, str]] = []  # with the variable's name, if it is one's
         self._ends: dict[Node, tuple[list[Value], dict[str, Value]]] = {}
+        self._last_labels: dict[int, str] = {}
         self._lines: dict[Node, list[str]] = {}
 
     def text(self, finish: Callable[[], None] = lambda: None) -> str:
@@ -81,6 +82,7 @@ class Function:
             if index:
                 pool, variables = self._ends[nodes[dominators.idom[index]]]
                 w.lines, w.pool, self.variables = [], pool.copy(), variables.copy()
+            w.label = f"b{index}"
             first = len(w.pool) if index else 0
             if len(set(predecessors[index])) > 1:
                 self._open_phis(node)
@@ -89,6 +91,7 @@ class Function:
                 finish()
             self._terminate(node)
             self._ends[node], self._lines[node] = (w.pool, self.variables), w.lines
+            self._last_labels[index] = w.label
         return self._joined(predecessors)
 
     def _open_phis(self, node: Node) -> None:
@@ -127,7 +130,7 @@ class Function:
                 same[phi.name] = names.pop()
                 del phis[phi]
         for phi, (node, incoming) in phis.items():
-            entries = ", ".join(f"[{incoming[at]}, %b{at}]" for at in predecessors[node.index])
+            entries = ", ".join(f"[{incoming[at]}, %{self._last_labels[at]}]" for at in predecessors[node.index])
             self._lines[node].insert(0, f"{phi.name} = phi {phi.type} {entries}")
         text = "\n".join(f"b{node.index}:\n  " + "\n  ".join(self._lines[node]) for node in nodes)
         return re.sub(r"%v\d+", lambda name: resolved(name[0]), text) if same else text
@@ -256,6 +259,7 @@ class Module:
         self.statements: list[Callable[[Writer], Value | None]] = [
             *rng.sample(arithmetic.STATEMENTS, rng.randint(2, 10)),
             *rng.sample(memory.STATEMENTS, rng.choice([0, 1, 3, 6]) if threads > 1 else 12),
+            *rng.sample(masking.STATEMENTS, rng.choice([0, 0, 1, 2])),
         ]
         self.scale = rng.choice([0.2, 0.2, 0.4, 0.4, 1])  # most faults show in a small kernel, and those are quick
         self.scale = min(self.scale, 0.2) if small else self.scale

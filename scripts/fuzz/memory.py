@@ -55,7 +55,7 @@ def _index(w: Writer, count: int) -> tuple[Value, int]:
     return index, bias
 
 
-def _place(w: Writer, base: Value, size: int, room: int, align: int = 0) -> tuple[Value, int]:
+def place(w: Writer, base: Value, size: int, room: int, align: int = 0) -> tuple[Value, int]:
     """An address with `size` bytes after it, within `room` bytes of `base`; and its alignment."""
     natural = min(size & -size, 16)
     align = align or w.rng.choice([natural, natural, natural, 1, 2, 4, 4, 8, 16])
@@ -68,7 +68,7 @@ def _place(w: Writer, base: Value, size: int, room: int, align: int = 0) -> tupl
     return offset(w, base, w.rng.randrange(min(places, w.rng.choice([4, places]))) * align, 1, "inbounds "), align
 
 
-def _window(w: Writer, *excluded: Type) -> Value:
+def window(w: Writer, *excluded: Type) -> Value:
     return w.recent([value for value in w.pool if value.type.is_pointer and value.type not in excluded])
 
 
@@ -79,7 +79,7 @@ def storable(w: Writer, a: Value) -> Value:
     return w.without_nan(a)
 
 
-def _memory_type(w: Writer) -> Type:
+def memory_type(w: Writer) -> Type:
     return w.rng.choice([t for t in w.style.types if t.width % 8 == 0 and t.bits <= 8 * WINDOW] or [I32])
 
 
@@ -97,10 +97,10 @@ def tag(w: Writer, is_output: bool = False) -> str:
 
 def load_run(w: Writer, base: Value, room: int, align: int = 0) -> None:
     """Neighbouring loads, as the vectorizer likes them."""
-    type = _memory_type(w)
+    type = memory_type(w)
     size = type.bits // 8
     count = min(w.rng.choice([1, 1, 1, 2, 3, 4, 6]), WINDOW // size)
-    address, align = _place(w, base, size * count, room, align)
+    address, align = place(w, base, size * count, room, align)
     for at in w.rng.sample(range(0, size * count, size), w.rng.choice([count, count, (count + 1) // 2])):
         own = offset(w, address, at, 1, "inbounds ") if at else address
         text = f"load {_volatile(w)}{type}, {{0}}, align {(align | at) & -(align | at)}{tag(w)}"
@@ -108,7 +108,7 @@ def load_run(w: Writer, base: Value, room: int, align: int = 0) -> None:
 
 
 def load(w: Writer) -> None:
-    load_run(w, _window(w), WINDOW)
+    load_run(w, window(w), WINDOW)
 
 
 def load_input(w: Writer) -> None:
@@ -117,10 +117,10 @@ def load_input(w: Writer) -> None:
 
 
 def store(w: Writer) -> None:
-    type = _memory_type(w)
+    type = memory_type(w)
     size = type.bits // 8
     count = min(w.rng.choice([1, 1, 1, 2, 3, 4]), WINDOW // size)
-    address, align = _place(w, _window(w), size * count, WINDOW)
+    address, align = place(w, window(w), size * count, WINDOW)
     for at in w.rng.sample(range(0, size * count, size), count):
         own = offset(w, address, at, 1, "inbounds ") if at else address
         value = w.without_nan(w.operand(type))
@@ -136,21 +136,21 @@ def _space(pointer: Value) -> str:
 def transfer(w: Writer) -> None:
     size = w.rng.randint(1, 32)
     length = w.below(w.rng.choice([I32, I64]), size + 1) if w.chance(0.4) else splat(I32, size)
-    (target, _), (source, _) = (_place(w, _window(w), size, WINDOW, 1) for _ in "ab")
+    (target, _), (source, _) = (place(w, window(w), size, WINDOW, 1) for _ in "ab")
     if w.chance(0.3):
         w.call(VOID, f"memset.{_space(target)}.{length.type}", target, w.operand(I8), length, splat(I1, 0))
         return
     name = "memmove"
     if w.chance(0.5):
-        name, source = "memcpy", _place(w, Value(GLOBAL, "%in"), size, INPUT_BYTES)[0]
+        name, source = "memcpy", place(w, Value(GLOBAL, "%in"), size, INPUT_BYTES)[0]
     w.call(VOID, f"{name}.{_space(target)}.{_space(source)}.{length.type}", target, source, length, splat(I1, 0))
 
 
 def new_pointer(w: Writer) -> None:
-    a = _window(w)
+    a = window(w)
     if w.style.target.has("flat-address-space") and w.chance(0.7):
         a = w.cast("addrspacecast", a, FLAT)
-        b = w.cast("addrspacecast", _window(w), FLAT)
+        b = w.cast("addrspacecast", window(w), FLAT)
     else:
         b = w.rng.choice([value for value in w.pool if value.type == a.type])
     w.pool.append(w.select(w.condition(), a, b) if w.chance(0.6) else a)
@@ -159,7 +159,7 @@ def new_pointer(w: Writer) -> None:
 def own_atomic(w: Writer) -> None:
     """On the lane's own memory, so that the result is known."""
     type = w.rng.choice([I32, I32, I64, I8, Type("i16"), Type("float")])
-    address, align = _place(w, _window(w), type.bits // 8, WINDOW, type.bits // 8)
+    address, align = place(w, window(w), type.bits // 8, WINDOW, type.bits // 8)
     order = f"{w.rng.choice(_SCOPES)}{w.rng.choice(['monotonic', 'monotonic', 'acquire', 'seq_cst'])}"
     if not type.is_float and w.chance(0.25):
         expected = w.emit(type, f"load {type}, {{0}}", address) if w.chance(0.5) else w.operand(type)
@@ -210,7 +210,7 @@ def load_table(w: Writer) -> None:
 
 def own_array(w: Writer) -> None:
     """A private array that is small enough for registers, or whose size is known only at run time."""
-    type, count = _memory_type(w), w.rng.choice([2, 3, 4, 8, 8, 12])
+    type, count = memory_type(w), w.rng.choice([2, 3, 4, 8, 8, 12])
     size = w.binary("add", w.below(I32, 4), count) if w.chance(0.2) else splat(I32, count)
     text = f"alloca {type}, {{0}}, addrspace(5)"
     array = (
@@ -224,25 +224,25 @@ def own_array(w: Writer) -> None:
             w.without_nan(w.operand(type)),
             w.emit(PRIVATE, f"getelementptr {type}, {{0}}, {{1}}", array, index),
         )
-    place = w.emit(PRIVATE, f"getelementptr {type}, {{0}}, {{1}}", array, w.below(I32, count))
-    w.pool.append(replace(w.emit(type, f"load {type}, {{0}}", place), uniform=w.uniform))
+    element = w.emit(PRIVATE, f"getelementptr {type}, {{0}}, {{1}}", array, w.below(I32, count))
+    w.pool.append(replace(w.emit(type, f"load {type}, {{0}}", element), uniform=w.uniform))
 
 
 def through_resource(w: Writer) -> None:
     """A buffer access to a window or to the input. Some loads are out of range, and give zeros."""
     type = w.rng.choice([I32, I8, Type("i16"), Type("i32", 2), Type("i32", 4), Type("i16", 4)])
     size, zero = type.bits // 8, splat(I32, 0)
-    window = w.rng.choice([value for value in w.pool if value.type == GLOBAL])
-    base = window if w.chance(0.4) else Value(GLOBAL, "%in")
+    own = w.rng.choice([value for value in w.pool if value.type == GLOBAL])
+    base = own if w.chance(0.4) else Value(GLOBAL, "%in")
     format_word = splat(I32, 0x31027000 if w.style.target.generation >= 10 else 0x27000)
     resource = w.call(
         RESOURCE, "amdgcn.make.buffer.rsrc.p8.p1", base, splat(Type("i16"), 0), splat(I64, 48), format_word
     )
-    place = w.binary("add", w.binary("mul", w.below(I32, 32 // size), size), w.rng.choice([0, 16, 32]))
-    if base is window and w.chance(0.5):
-        w.call(VOID, f"amdgcn.raw.ptr.buffer.store.{type.suffix}", w.operand(type), resource, place, zero, zero)
+    start = w.binary("add", w.binary("mul", w.below(I32, 32 // size), size), w.rng.choice([0, 16, 32]))
+    if base is own and w.chance(0.5):
+        w.call(VOID, f"amdgcn.raw.ptr.buffer.store.{type.suffix}", w.operand(type), resource, start, zero, zero)
     else:
-        w.pool.append(w.call(type, f"amdgcn.raw.ptr.buffer.load.{type.suffix}", resource, place, zero, zero))
+        w.pool.append(w.call(type, f"amdgcn.raw.ptr.buffer.load.{type.suffix}", resource, start, zero, zero))
 
 
 def barrier(w: Writer) -> None:

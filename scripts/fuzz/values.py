@@ -113,6 +113,7 @@ class Writer:
         self.rng, self.style = rng, style
         self.lines: list[str] = []
         self._entry = self.lines
+        self.label = ""  # of the block being filled
         self.pool: list[Value] = []
         self.used: set[str] = set()
         self.uniform = False  # whether to choose uniform operands only
@@ -130,6 +131,10 @@ class Writer:
         value = self.fresh(type, all(operand.uniform for operand in operands))
         self.do(f"{value.name} = {text}", *operands)
         return value
+
+    def start_block(self, label: str) -> None:
+        self.label = label
+        self.lines.append(f"{label}:")
 
     def in_entry(self, type: Type, text: str) -> Value:
         value = self.fresh(type, True)
