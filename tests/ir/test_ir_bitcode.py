@@ -41,3 +41,12 @@ def test_a_cut_file_is_refused(bitcode):
     for length in range(8, len(bitcode) - 8, 331):
         with pytest.raises(SourceError, match="damaged"):
             load(bitcode[:length])
+
+
+@pytest.mark.parametrize("text", ["define void @f(i8 %NAME) { ret void }", "define void @f() { NAME: ret void }"])
+def test_a_name_with_a_zero_byte_is_refused(llvm, text):
+    bitcode = llvm("llvm-as", stdin=text.replace("NAME", '"é\\01é"'))
+    bits, name = int.from_bytes(bitcode, "little"), int.from_bytes("é\1é".encode(), "little")
+    place = next(at for at in range(8 * len(bitcode)) if bits >> at & (1 << 40) - 1 == name)
+    with pytest.raises(SourceError, match="a name holds a zero byte"):
+        load((bits ^ 1 << place + 16).to_bytes(len(bitcode), "little"))

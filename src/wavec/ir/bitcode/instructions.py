@@ -7,7 +7,7 @@ from typing import Final
 from wavec.ir import builder, keywords, limits, ops, types
 from wavec.ir.bitcode.attributes import FUNCTION_SLOT
 from wavec.ir.bitcode.metadata import MetadataReader
-from wavec.ir.bitcode.stream import Record, Section, damaged, entry, signed, unsupported
+from wavec.ir.bitcode.stream import Record, Section, checked_name, damaged, entry, signed, unsupported
 from wavec.ir.bitcode.values import binary_opcode, cast_opcode, checked_predicate, decode_flags
 from wavec.ir.types import VOID, Type, same_type
 from wavec.ir.values import (
@@ -136,11 +136,11 @@ class InstructionReader(MetadataReader):
         for record in section.records():
             if record.code == 2:
                 block = self._block(record)
-                block.name = record.take_text()
+                block.name = checked_name(record.take_text())
                 continue
             value = entry(self.values, record.take(), "a value")
             if value.op >= ops.ARGUMENT:
-                value.name = record.take_text()
+                value.name = checked_name(record.take_text())
 
     def _read_instructions(self, function: Function, records: list[Record]) -> list[Instruction]:
         if not records or records[0].code != _BLOCK_COUNT:

@@ -35,6 +35,12 @@ def damaged(problem: str) -> SourceError:
     return SourceError(f"this bitcode is damaged, or not from LLVM 15 to 22: {problem}")
 
 
+def checked_name(name: str) -> str:
+    if "\0" in name:
+        raise damaged("a name holds a zero byte")
+    return name
+
+
 def unsupported(what: str) -> SourceError:
     return SourceError(f"this bitcode holds {what}, which wavec cannot read; convert it to text with llvm-dis")
 

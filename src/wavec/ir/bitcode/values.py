@@ -6,7 +6,7 @@ from typing import Final
 
 from wavec.ir import builder, limits, ops, types
 from wavec.ir.bitcode.attributes import take_range
-from wavec.ir.bitcode.stream import Record, Section, damaged, entry, signed, unsupported
+from wavec.ir.bitcode.stream import Record, Section, checked_name, damaged, entry, signed, unsupported
 from wavec.ir.expressions import constant_expression
 from wavec.ir.keywords import allowed_flags
 from wavec.ir.spelling import quote, type_text
@@ -133,7 +133,7 @@ class ValueReader:
         name = ""
         for record in section.records():
             if record.code == _TYPE_NAME:
-                name = record.take_text()
+                name = checked_name(record.take_text())
             elif record.code != _TYPE_COUNT:
                 self.types.append(self._type_entry(record, name))
                 name = ""
