@@ -1,4 +1,4 @@
-"""A list scheduler that hides latency without leaving the occupancy step that the code already has.
+"""A list scheduler that hides latency within the occupancy step that the code already has, or at most one beyond.
 
 It looks only at a window from the earliest instruction not yet placed. An instruction may overtake others only if
 the pressure at each of them stays within the limit, so the original order is always a way to finish.
@@ -25,6 +25,9 @@ _PLACED: Final = -(1 << 30)  # as a pressure
 _LONGEST_REGION: Final = 2000  # so that its dependences stay in the cache
 _FRAGMENTATION: Final = 4  # registers left for the allocator to align tuples with
 _GUARD_LEAD: Final = 32  # added to the height of their operands, so that guarded accesses come in rows
+_LITTLE_ROOM: Final = 8  # VGPRs
+_WORTH_A_WAVE: Final = 0.75  # of the cost
+_LOOP_WEIGHT: Final = 16
 _SPARE_SGPRS: Final = 16  # for exec masks, which come later
 
 
@@ -77,17 +80,36 @@ def schedule(function: MachineFunction) -> None:
         counts = _lower_pressure(function, False)
         peak = max([block.pressure for block in function.blocks])
     function.show("reduce-pressure")
-    margin = 3 * _FRAGMENTATION if function.has_matrices else _FRAGMENTATION
-    scheduler = _Scheduler(function, vgprs_in_step(function, peak) - margin)
-    for block in function.blocks:
-        if reorders and len(block.insts) > 2:
-            scheduler.run(block, counts[block.index])
+    if reorders:
+        step = vgprs_in_step(function, peak)
+        scheduler = _Scheduler(function, step)
+        scheduler.run_all(counts)
+        if scheduler.limit - peak < _LITTLE_ROOM and step < function.context.max_vgprs:
+            _try_fewer_waves(function, scheduler, vgprs_in_step(function, step + 1))
+
+
+def _try_fewer_waves(function: MachineFunction, cramped: _Scheduler, step: int) -> None:
+    """With no registers to spare, each load waits for the one before, and one more wave cannot make up for that."""
+    if cramped.cost() * _WORTH_A_WAVE <= cramped.issued:
+        return
+    before = [(block.insts, block.pressure) for block in function.blocks]
+    roomy = _Scheduler(function, step)
+    roomy.run_all([Pressures(block, VGPR) for block in function.blocks])
+    if cramped.cost() * _WORTH_A_WAVE <= roomy.cost():
+        for block in function.blocks:
+            block.insts, block.pressure = before[block.index]
 
 
 class _Scheduler:
-    def __init__(self, function: MachineFunction, limit: int) -> None:
+    def __init__(self, function: MachineFunction, step: int) -> None:
+        """`step` is the most VGPRs of its occupancy."""
         target = function.context.target
-        self.limit: i32 = limit
+        self.blocks = function.blocks
+        self.limit: i32 = step - (3 * _FRAGMENTATION if function.has_matrices else _FRAGMENTATION)
+        self.waves = min(function.context.max_waves, budget.waves_for_vgprs(target, step))
+        self.weight = 1  # of the block, by its depth
+        self.issued = 0  # these two are weighted sums over the regions
+        self.cycles = 0
         self.scalar_limit: i32 = function.context.max_sgprs - _SPARE_SGPRS
         self.scalars: i32 = 0
         self.peak: i32 = 0
@@ -117,7 +139,17 @@ class _Scheduler:
             return 4
         return 3 if self.masks_lag and (op.flags & i.SCALAR_DST or op.dst2_size) else 1
 
-    def run(self, block: MachineBlock, counts: Pressures) -> None:
+    def cost(self) -> float:
+        """Issue slots for each wave, when all the waves share a SIMD."""
+        return max(float(self.issued), self.cycles / self.waves)
+
+    def run_all(self, counts: list[Pressures]) -> None:
+        for block in self.blocks:
+            if len(block.insts) > 2:
+                self.weight = _LOOP_WEIGHT if block.depth else 1
+                self._run(block, counts[block.index])
+
+    def _run(self, block: MachineBlock, counts: Pressures) -> None:
         mark_last_uses(block, 0)
         insts = block.insts
         self.scalars = 0
@@ -184,6 +216,8 @@ class _Scheduler:
                 if units[admitted].waiting == 0:
                     ready.append(units[admitted])
                 admitted += 1
+        self.issued += self.weight * len(units)
+        self.cycles += self.weight * int(cycle)
 
     def _overtake(self, unit: Unit, head: i32) -> None:
         pressures = self.pressures

@@ -10,10 +10,12 @@ from typing import Final
 from wavec.analysis.loops import LoopNest
 from wavec.ir import ops
 from wavec.ir.cfg import Dominators, successor_lists
-from wavec.ir.values import Function, Instruction
+from wavec.ir.values import Block, Function, Instruction
 
 _UNUSED: Final = -1
 _SCATTERED: Final = -2
+_SPARE_BITS: Final = 8 * 32  # that each block may keep alive for longer, so that loads overlap
+_SHORT_ARM: Final = 16  # instructions
 
 
 def shorten_live_ranges(function: Function) -> None:
@@ -34,13 +36,18 @@ def shorten_live_ranges(function: Function) -> None:
     for index in reversed(dominators.order):
         block = function.blocks[index]
         moved = False
+        spare = _SPARE_BITS
         for instruction in reversed(block.instructions):
             op = instruction.op
             if op == ops.PHI:
                 break
             home = wanted[instruction.id]
             may_move = ops.ADD <= op < ops.PHI and home >= 0 and home != index and loop_of[home] is loop_of[index]
-            if may_move and _frees_registers(instruction, home, wanted, dominators):
+            growth = _growth(instruction, home, wanted, dominators) if may_move else 0
+            if growth > 0:
+                may_move = growth <= spare and _delays_a_load(instruction, block, home)
+                spare -= growth if may_move else 0
+            if may_move:
                 instruction.block = function.blocks[home]
                 arrivals[home].append(instruction)
                 moved = True
@@ -72,14 +79,25 @@ def _note_use(value: int, block: int, wanted: list[int], dominators: Dominators)
         wanted[value] = _SCATTERED
 
 
-def _frees_registers(instruction: Instruction, home: int, wanted: list[int], dominators: Dominators) -> bool:
-    """Whether the result is at least as large as the operands that would have to live longer."""
-    if instruction.op == ops.GETELEMENTPTR:  # neighbouring addresses share one sum, which siblings would each repeat
+def _delays_a_load(instruction: Instruction, block: Block, home: int) -> bool:
+    """Whether it waits for memory just before a branch round another load, and is wanted only after that."""
+    if not any(isinstance(operand, Instruction) and operand.op == ops.LOAD for operand in instruction.operands):
         return False
+    for arm in block.successors():
+        ends = arm.successors()
+        if len(ends) == 1 and ends[0].index == home and len(arm.instructions) <= _SHORT_ARM:
+            return any(each.op == ops.LOAD for each in arm.instructions)
+    return False
+
+
+def _growth(instruction: Instruction, home: int, wanted: list[int], dominators: Dominators) -> int:
+    """The bits of the operands that would have to live longer, less those of the result."""
+    if instruction.op == ops.GETELEMENTPTR:  # neighbouring addresses share one sum, which siblings would each repeat
+        return _SPARE_BITS + 1
     bits = instruction.type.bits
     for operand in instruction.operands:
         if operand.op > ops.ARGUMENT and operand.id >= 0:
             used_in = wanted[operand.id]
             if used_in < 0 or not dominators.dominates(home, used_in):
                 bits -= operand.type.bits or 8 * operand.type.size
-    return bits >= 0
+    return -bits
