@@ -1,7 +1,7 @@
-"""Computes addresses again where they are used, in a function that would otherwise spill.
+"""Computes addresses again where they are used, so that they need no registers meanwhile.
 
 An optimiser hoists whole families of `base ^ constant` out of loops. Keeping only the base alive trades a load from
-scratch for one integer instruction.
+scratch for one integer instruction. A family that only waits for a loop to end is computed again to gain a wave.
 """
 
 from __future__ import annotations
@@ -19,11 +19,8 @@ _SMALLEST_FAMILY: Final = 3
 _REUSE_DISTANCE: Final = 24  # instructions
 
 
-def rematerialise(function: MachineFunction) -> bool:
-    """Needs liveness, and leaves it stale if it returns True."""
-    recipes = _find_recipes(function)
-    if not recipes:
-        return False
+def rematerialise(function: MachineFunction, recipes: dict[Reg, Inst]) -> None:
+    """Leaves liveness stale."""
     kept: set[Reg] = set()
     for block in function.blocks:
         for phi in block.phis:
@@ -46,19 +43,25 @@ def rematerialise(function: MachineFunction) -> bool:
     unused = {recipe for reg, recipe in recipes.items() if reg not in kept}
     for block in function.blocks:
         block.insts = [inst for inst in block.insts if inst not in unused]
-    return True
 
 
-def _find_recipes(function: MachineFunction) -> dict[Reg, Inst]:
-    """Only outside loops, where a scalar operand is sure to be the same later."""
-    crossing = {reg for block in function.blocks if block.depth for reg in block.live_in}
+def find_recipes(function: MachineFunction, only_idle: bool) -> dict[Reg, Inst]:
+    """Needs liveness. Only outside loops, where a scalar operand is sure to be the same later."""
+    crossing = {reg for block in function.blocks if block.is_loop_header() for reg in block.live_in}
+    if not crossing:
+        return {}
+    for block in function.blocks:
+        if only_idle and block.depth:
+            for inst in block.insts:
+                for reg in inst.uses:
+                    crossing.discard(reg)
     candidates = [
         inst
         for block in function.blocks
         if block.depth == 0
         for inst in block.insts
-        if inst.op.name in _CHEAP and inst.form <= LONG and not inst.clamp
-        if inst.defs[0] in crossing and inst.defs[0].bank == VGPR and inst.defs[0].web is None
+        if inst.defs and inst.defs[0] in crossing and inst.op.name in _CHEAP and inst.form <= LONG and not inst.clamp
+        if inst.defs[0].bank == VGPR and inst.defs[0].web is None
     ]
     children: dict[Reg, int] = {}
     for inst in candidates:

@@ -15,7 +15,7 @@ from wavec.codegen.dependences import Unit, build_units, growth, is_boundary
 from wavec.codegen.liveness import LIVE_OUT, Pressures, compute_liveness, mark_last_uses
 from wavec.codegen.machine import SGPR, VGPR, Inst, MachineBlock, MachineFunction
 from wavec.codegen.pressure import reduce_pressure
-from wavec.codegen.rematerialise import rematerialise
+from wavec.codegen.rematerialise import find_recipes, rematerialise
 from wavec.isa import instruction as i
 from wavec.target import budget
 
@@ -71,11 +71,23 @@ def _try_on_demand(function: MachineFunction, counts: list[Pressures], enough: i
             block.insts, block.pressure, counts[block.index] = insts, before.peak, before
 
 
+def _recompute_addresses(function: MachineFunction, peak: int) -> bool:
+    spills = peak > function.context.max_vgprs
+    if not spills and peak <= vgprs_in_step(function, 1):
+        return False
+    recipes = find_recipes(function, not spills)
+    gains_wave = vgprs_in_step(function, peak - len(recipes)) < peak
+    if recipes and (spills or gains_wave):
+        rematerialise(function, recipes)
+        return True
+    return False
+
+
 def schedule(function: MachineFunction) -> None:
     reorders = function.context.options.opt_level > 0
     counts = _lower_pressure(function, reorders)
     peak = max([block.pressure for block in function.blocks])
-    if reorders and peak > function.context.max_vgprs and rematerialise(function):
+    if reorders and _recompute_addresses(function, peak):
         compute_liveness(function)
         counts = _lower_pressure(function, False)
         peak = max([block.pressure for block in function.blocks])
