@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from folding import FLUSHING, TARGETS, assert_same_floats, compute, count, reals, words
+from folding import FLUSHING, TARGETS, assert_same_floats, compute, count, reals, run_kernel, words
 
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, -1e-40, 1.0]
 ARITHMETIC = ("v_add_f", "v_sub_f", "v_subrev_f", "v_mul_f")
@@ -113,3 +113,20 @@ def test_narrow_integers_become_halves_in_one_step(target, cast, dtype):
     result, opcodes = compute(target, "i32", body, a)
     np.testing.assert_array_equal(result, ((a >> 8) + a).astype(dtype).astype(np.float16).view(np.uint16))
     assert count(opcodes, "v_cvt") == 1
+
+
+@pytest.mark.parametrize("target", ["gfx1100", "gfx1151", "gfx1201"])
+@pytest.mark.parametrize("scale", [1.5, 1e-41, -np.inf])
+def test_a_uniform_factor_is_scalar_where_the_processor_allows(target, scale):
+    body = """
+  %count = sitofp i32 %n to float
+  %product = fmul float %scale, %count
+  %factor = fadd float %product, %scale
+  %at = getelementptr float, ptr addrspace(1) %data, i32 %tid
+  %x = load float, ptr addrspace(1) %at
+  %y = fmul float %x, %factor
+  store float %y, ptr addrspace(1) %at"""
+    data, scale = reals(1), np.float32(scale)
+    opcodes = run_kernel(target, "ptr addrspace(1) %data, float %scale, i32 %n", body, [data, scale, np.int32(7)])
+    assert_same_floats(data, reals(1) * (scale * np.float32(7) + scale))
+    assert count(opcodes, "s_cvt_f32_i32", "s_mul_f32", "s_add_f32") == (0 if target == "gfx1100" else 3)

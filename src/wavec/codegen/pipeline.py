@@ -14,6 +14,7 @@ from wavec.codegen.frame import Frame
 from wavec.codegen.graph.bypasses import delay_bypasses
 from wavec.codegen.graph.counters import count_to_zero
 from wavec.codegen.graph.pairing import pair_floats
+from wavec.codegen.graph.scalar_floats import use_scalar_floats
 from wavec.codegen.graph.uses import count_uses, mark_whole_wave
 from wavec.codegen.graph.vectorize import vectorize
 from wavec.codegen.legalize import legalize
@@ -84,6 +85,8 @@ def _select(context: FunctionContext, uniformity: Uniformity) -> MachineFunction
     # Packed arithmetic cannot overlap a matrix instruction, as plain arithmetic can.
     elif graph.pairable > 1 and not graph.has_matrices and context.options.opt_level > 0 and pair_floats(graph):
         count_uses(graph)
+    if context.target.has("salu-float") and not graph.has_whole_wave:
+        use_scalar_floats(graph)
     count_to_zero(graph)
     delay_bypasses(graph)
     function = select_function(graph)

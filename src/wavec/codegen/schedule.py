@@ -89,7 +89,7 @@ def schedule(function: MachineFunction) -> None:
     peak = max([block.pressure for block in function.blocks])
     if reorders and _recompute_addresses(function, peak):
         compute_liveness(function)
-        counts = _lower_pressure(function, False)
+        counts = _lower_pressure(function, peak <= function.context.max_vgprs)
         peak = max([block.pressure for block in function.blocks])
     function.show("reduce-pressure")
     if reorders:
