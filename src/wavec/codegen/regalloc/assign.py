@@ -205,7 +205,8 @@ class _Walk:
 
     def _is_crowded(self, inst: Inst) -> bool:
         """Whether this file is too small to be sure of a gap for a wide result, wherever the operands lie."""
-        return self.bank == m.VGPR == inst.defs[0].bank and self.file.end - self.file.first < 4 * len(inst.defs)
+        useless = len(inst.uses) + (len(inst.sizes) + 1) * (len(inst.defs) - 1)  # a narrow gap beside each operand
+        return self.bank == m.VGPR == inst.defs[0].bank and self.file.end - self.file.first <= useless
 
     def _packed_operands(self, inst: Inst) -> None:
         """Side by side, with room for the result after them. In a small file, scattered ones may leave it none."""
