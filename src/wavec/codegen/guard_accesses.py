@@ -16,7 +16,7 @@ from wavec.ir.values import Block, Function, Instruction, Value, is_undefined, r
 from wavec.passes.edges import incoming, move_outgoing_edges, phis, place_of
 from wavec.passes.if_conversion import Diamond
 
-_BUDGET: Final = 10  # as in `if_conversion`; most of it is the address
+_BUDGET: Final = 10  # instructions that then run for every lane; most are the address
 
 
 def guard_accesses(function: Function, uniformity: Uniformity) -> bool:
@@ -84,16 +84,16 @@ def _guard(diamond: Diamond, uniformity: Uniformity) -> bool:
 def _access_to_guard(diamond: Diamond, uniformity: Uniformity) -> Instruction | None:
     for access in diamond.arms[0].instructions:
         if access.op == ops.LOAD or access.op == ops.STORE:
-            type = access.type if access.op == ops.LOAD else access.operands[0].type
-            is_plain = access.ordering == ops.NOT_ATOMIC and not access.flags & ops.VOLATILE
-            is_scalar = access.op == ops.LOAD and not uniformity.divergent[access.id]
-            is_single = type.kind < types.ARRAY and type.store_size <= 16
-            return (
-                access
-                if is_plain and is_single and not is_scalar and diamond.cost(_BUDGET, access) <= _BUDGET
-                else None
-            )
+            return access if _can_guard(access, uniformity) and diamond.cost(_BUDGET, access) <= _BUDGET else None
     return None
+
+
+def _can_guard(access: Instruction, uniformity: Uniformity) -> bool:
+    if access.op == ops.LOAD and not uniformity.divergent[access.id]:  # it is better left to the scalar unit
+        return False
+    type = access.type if access.op == ops.LOAD else access.operands[0].type
+    is_plain = access.ordering == ops.NOT_ATOMIC and not access.flags & ops.VOLATILE
+    return is_plain and type.kind < types.ARRAY and type.store_size <= 16
 
 
 def _give_default(load: Instruction, value: Value) -> None:
