@@ -81,7 +81,7 @@ def main() -> None:
     options = parser.parse_args()
     extras, command = JOBS[options.job]
     if not shutil.which("pip", path=BIN):
-        run(sys.executable, "-m", "venv", VENV)
+        run(sys.executable, "-m", "venv", "--upgrade-deps", VENV)  # old pips write commands that start slowly
     pip("install", f"{installed_wheel()}{extras}")
     words = [*command.split(), *options.arguments]
     print(f"$ {shlex.join(words)}", flush=True)
