@@ -24,6 +24,18 @@ def test_a_fault_names_kernel_instruction_wave_and_lane():
     assert isinstance(caught.value, wavec.Error)
 
 
+def test_the_dword_in_which_a_buffer_ends_may_change_only_inside_it():
+    add = "v_mov_b32 v2, {}\nglobal_atomic_add v1, v2, s[8:9]".format
+    whole = np.zeros(256, np.uint8)
+    run(add(0x0201), whole[:254], block=64)
+    assert whole.tolist() == [1, 2, 0, 0] * 64
+    for body in (add(0x10000), "global_store_dword v1, v0, s[8:9]"):
+        with pytest.raises(faults.MemoryFault, match=r"write outside argument 0: at byte 252 of 254.*lane 63"):
+            run(body, whole[:254], block=64)
+    with pytest.raises(faults.MemoryFault, match=r"read outside argument 0: at byte 252 of 250.*lane 63"):
+        run(LOAD(2), whole[:250], block=64)
+
+
 @pytest.mark.parametrize(
     ("body", "kind", "words"),
     [

@@ -89,6 +89,40 @@ def test_scalars_of_every_width():
     assert tuple(out) == values
 
 
+def test_each_8_bit_float_keeps_its_own_type():
+    @triton.jit
+    def widen(x_ptr, y_ptr):
+        tl.store(y_ptr + tl.arange(0, 64), tl.load(x_ptr + tl.arange(0, 64)).to(tl.float32))
+
+    for name in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz"):
+        x, y = np.linspace(-9, 9, 64).astype(getattr(ml_dtypes, f"float8_{name}")), np.zeros(64, np.float32)
+        emulate(widen)[(1,)](x, y)
+        np.testing.assert_array_equal(y, x.astype(np.float32), name)
+
+
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_a_16_bit_atomic_on_the_last_of_an_odd_number_of_elements(target, dtype):
+    @triton.jit
+    def count(bins):
+        tl.atomic_add(bins + tl.arange(0, 64) % 3, 1)
+
+    bins = np.zeros(4, dtype)
+    emulate(count, target)[(1,)](bins[:3])
+    assert bins.tolist() == [22, 21, 21, 0]
+
+
+def test_a_descriptor_that_pads_with_nan():
+    @triton.jit
+    def tile(source, y_ptr):
+        tl.store(y_ptr + tl.arange(0, 64), source.load([0]))
+
+    x, y = vectors()
+    descriptor = require("triton.tools.tensor_descriptor").TensorDescriptor
+    emulate(tile)[(1,)](descriptor(front.as_tensor(x), [60], [1], [64], padding="nan"), y)
+    np.testing.assert_array_equal(y, np.r_[x[:60], [np.nan] * 4])
+
+
 def tensor(array, device):
     """What Triton and wavec use of a PyTorch tensor."""
     methods = {"data_ptr": lambda: array.ctypes.data, "stride": lambda: (1,), "element_size": lambda: 4}

@@ -48,6 +48,29 @@ class Region:
             self._views[size] = np.ndarray(count, f"V{size}", self.data, strides=(1,))
         return self._views[size]
 
+    def written(self) -> None:
+        """Follows each write through `items`."""
+
+
+class LastDword(Region):
+    """The dword in which a buffer ends. An atomic on fewer bytes reads all of it, and writes back what it found."""
+
+    PADDING = 0x4B  # a normal number as half and as bfloat, so adding zero to it changes nothing
+
+    def __init__(self, owner: Region, overrun: MemoryFault) -> None:
+        super().__init__(owner.name, np.full(4, self.PADDING, np.uint8), owner.address)
+        self.inside = owner.data[owner.data.size & -4 :]
+        self.overrun = overrun
+
+    def items(self, size: int) -> Array:
+        self.data[: self.inside.size] = self.inside
+        return super().items(size)
+
+    def written(self) -> None:
+        if (self.data[self.inside.size :] != self.PADDING).any():
+            raise self.overrun
+        self.inside[:] = self.data[: self.inside.size]
+
 
 class Piece(NamedTuple):
     """The part of an access that falls in one region."""
@@ -103,26 +126,36 @@ class GlobalMemory:
         lanes = addresses.shape[1]
         low, high = int(chosen[chosen.argmin()]), int(chosen[chosen.argmax()])  # quicker than `min` and `max`
         if low >> SLOT_BITS == high >> SLOT_BITS:
-            return [self._piece(chosen, places, low, high, size, writes, lanes)]
+            return self._pieces(chosen, places, low, high, size, writes, lanes)
         slots = chosen >> SLOT_BITS
         parts = [(chosen[slots == slot], _among(places, slots == slot)) for slot in np.unique(slots)]
-        return [self._piece(part, at, int(part.min()), int(part.max()), size, writes, lanes) for part, at in parts]
+        return [
+            piece
+            for part, at in parts
+            for piece in self._pieces(part, at, int(part.min()), int(part.max()), size, writes, lanes)
+        ]
 
-    def _piece(self, chosen: Array, places: Index, low: int, high: int, size: int, writes: bool, lanes: int) -> Piece:
+    def _pieces(
+        self, chosen: Array, places: Index, low: int, high: int, size: int, writes: bool, lanes: int
+    ) -> list[Piece]:
         region = self.regions.get(low >> SLOT_BITS)
         access = f"{size}-byte {'write' if writes else 'read'}"
         if region is None:
             where = "through a null pointer" if 0 <= low < 1 << 32 else "outside every buffer"
             raise fault_at(f"{access} {where}, at address {int(chosen[0]) % 2**64:#x}", places, 0, lanes)
-        offsets = chosen - region.address
-        last = region.data.size - size
-        if low < region.address or high - region.address > last:
-            item = int(np.argmax((offsets < 0) | (offsets > last)))
-            problem = f"{access} outside {region.name}: at byte {offsets[item]} of {region.data.size}"
-            raise fault_at(problem, places, item, lanes)
         if writes and not region.data.flags.writeable:
             raise fault_at(f"{access} to {region.name}, which is read-only", places, 0, lanes)
-        return Piece(region, offsets, places)
+        offsets, end = chosen - region.address, region.data.size
+        if low >= region.address and high - region.address <= end - size:
+            return [Piece(region, offsets, places)]
+        outside = (offsets < 0) | (offsets > end - size)
+        stray = outside & (offsets != end & -4) if size == 4 and end % 4 else outside
+        item = int(np.argmax(stray if stray.any() else outside))
+        fault = fault_at(f"{access} outside {region.name}: at byte {offsets[item]} of {end}", places, item, lanes)
+        if stray.any():
+            raise fault
+        last = Piece(LastDword(region, fault), offsets[outside] % 4, _among(places, outside))
+        return [last] if outside.all() else [Piece(region, offsets[~outside], _among(places, ~outside)), last]
 
     def bytes_left(self, addresses: Array) -> Array:
         """How far each address is from the end of its region; 0 outside every region."""
@@ -222,3 +255,4 @@ def write(pieces: list[Piece], data: Array) -> None:
             region.items(size)[offsets] = data.view(f"V{size}")[:, 0][places]
         else:
             region.items(4)[offsets] = data[places, dword].view("V4")
+        region.written()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,21 @@ from triton.backends.driver import decompose_descriptor, expand_signature
 
 from wavec.emu.arrays import Array
 from wavec.emu.faults import LaunchError
+
+
+@dataclass(frozen=True)
+class ElementType:
+    """What Triton reads of a tensor's `dtype`. It tells types apart by hash, and NumPy's 8-bit floats share one."""
+
+    name: str
+    itemsize: int
+
+    @property
+    def is_floating_point(self) -> bool:
+        return "float" in self.name
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class ArrayTensor:
@@ -23,7 +39,8 @@ class ArrayTensor:
         steps = [stride for stride, size in zip(array.strides, array.shape) if size > 1]
         if any(step < 0 or step % array.itemsize for step in steps):
             raise LaunchError(f"{name} has strides {array.strides}, which no tensor can have; pass a copy of it")
-        self.array, self.dtype, self.shape = array, array.dtype, array.shape
+        self.array, self.shape = array, array.shape
+        self.dtype = ElementType(str(array.dtype), array.itemsize)
 
     def data_ptr(self) -> int:
         return self.array.ctypes.data

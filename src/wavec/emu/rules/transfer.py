@@ -179,6 +179,7 @@ def perform(waves: Waves, operation: Atomic, pieces: list[Piece], data: list[Arr
                 raise memory.fault_at(problem, places, int(misaligned.argmax()), len(found) // len(waves.numbers))
             waves.memory.atomics += len(offsets)
         found[places], changed = operation.apply(region.items(size), offsets, [part[places] for part in data])
+        region.written()
         waves.changes += changed
     return found[:, None].view(np.uint32)
 
