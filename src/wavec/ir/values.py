@@ -233,6 +233,10 @@ class GlobalValue(Value):
     def is_local(self) -> bool:
         return self.linkage in ("internal", "private")
 
+    def is_replaceable(self) -> bool:
+        """Whether the linker may choose a definition that does something else."""
+        return self.linkage in ("weak", "linkonce", "common", "extern_weak")
+
 
 class GlobalVariable(GlobalValue):
     def __init__(self, name: str, value_type: Type, addrspace: int) -> None:

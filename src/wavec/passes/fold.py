@@ -1,4 +1,4 @@
-"""Folds and shares integer arithmetic, and removes dead code.
+"""Folds and shares integer arithmetic, folds loads of constants, and removes dead code.
 
 The code generator does the same more thoroughly. This much is needed earlier, to count trips and compare addresses.
 """
@@ -13,6 +13,7 @@ from wavec.ir.cfg import Dominators, successor_lists
 from wavec.ir.predicates import holds, swapped_predicate
 from wavec.ir.types import Type
 from wavec.ir.values import Constant, Function, Instruction, Value, as_signed, constant_integer, resolve
+from wavec.passes.constant_loads import loaded_constant
 from wavec.passes.edges import only_value
 
 
@@ -55,6 +56,8 @@ def fold_constants(function: Function) -> None:
             elif instruction.op == ops.SELECT and isinstance(operands[0], Constant):
                 if operands[0].op == ops.CONST_INT:
                     instruction.replacement = operands[1 if operands[0].bits else 2]
+            elif instruction.op == ops.LOAD:
+                instruction.replacement = loaded_constant(instruction)
             elif instruction.type.kind == types.INTEGER:
                 instruction.replacement = folder.simplified(instruction, node)
     function.apply_replacements()

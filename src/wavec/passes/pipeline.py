@@ -38,6 +38,12 @@ def prepare_module(module: Module, options: PassOptions) -> None:
             add_list_parameter(function)
         if function.blocks:
             found = scan.scan(function)
+            if found & scan.HAS_SETTINGS:  # at every level, and before anything is inlined from the side that goes
+                from wavec.passes.specialise import specialise
+
+                specialise(function, options.target.wave)
+                has_calls = has_calls or found & scan.HAS_CALLS != 0
+                found = scan.scan(function)
             if found & scan.HAS_VARIADICS:
                 expand_variadics(function, module)
                 found = scan.scan(function)
@@ -49,14 +55,14 @@ def prepare_module(module: Module, options: PassOptions) -> None:
     if has_calls:
         from wavec.passes.inline import inline_calls
 
-        callers = inline_calls(module, options.opt_level)
-        for function in callers:
+        for function in inline_calls(module, options.opt_level):
             needs[function] = scan.scan(function) | _WAS_INLINED_INTO
-        if callers:
-            remove_unused_symbols(module)
+        remove_unused_symbols(module)
     for function in module.functions.copy():
         if function.blocks:
             _prepare_function(function, module, options, needs[function])
+    if has_calls:  # the last call of a function may have been on a side that has gone
+        remove_unused_symbols(module)
 
 
 def _prepare_function(function: Function, module: Module, options: PassOptions, needs: int) -> None:

@@ -22,6 +22,7 @@ from wavec.passes.promote_allocas import promote_allocas
 from wavec.passes.redundant_loads import remove_redundant_loads
 from wavec.passes.rotate_loops import rotate_loops
 from wavec.passes.sinking.run import sink_to_uses
+from wavec.passes.specialise import specialise
 from wavec.passes.split_indices import split_indices
 from wavec.passes.stack import copy_byval_arguments, place_allocas
 from wavec.passes.switches import lower_switches
@@ -80,6 +81,7 @@ MODULE_PASSES: Final[dict[str, Callable[[Module, PassOptions], None]]] = {
 
 # These run on each function that has a body.
 FUNCTION_PASSES: Final[dict[str, Callable[[Function, Module, PassOptions], None]]] = {
+    "specialise": lambda function, _, options: specialise(function, options.target.wave),
     "remove-hints": lambda function, _, __: remove_hints(function),
     "lower-memory-intrinsics": lambda function, module, _: lower_memory_intrinsics(function, module),
     "expand-wide-integers": lambda function, module, _: expand_wide_integers(function, module),

@@ -8,6 +8,7 @@ from wavec.ir import ops
 from wavec.ir.types import I64, PTR
 from wavec.ir.values import Function, Instruction
 from wavec.passes.buffer_pointers import FAT_POINTER
+from wavec.passes.constant_loads import fixed_contents
 from wavec.passes.float_remainder import is_remainder
 from wavec.passes.hints import HINTS
 from wavec.passes.masked_memory import MASKED_INTRINSICS
@@ -17,6 +18,7 @@ from wavec.passes.variadics import LIST_INTRINSICS
 from wavec.passes.wide_integers import is_too_wide
 
 WAVE_REDUCE: Final = "amdgcn.wave.reduce."
+WAVE_SIZE: Final = "amdgcn.wavefrontsize"
 
 HAS_CALLS: Final = 1 << 0  # of functions with a body
 HAS_BYVAL: Final = 1 << 1
@@ -32,6 +34,7 @@ HAS_WAVE_REDUCTIONS: Final = 1 << 10
 HAS_VARIADICS: Final = 1 << 11
 HAS_MASKED_MEMORY: Final = 1 << 12
 HAS_LONG_DIVISIONS: Final = 1 << 13
+HAS_SETTINGS: Final = 1 << 14  # reads of the wave size, or of a whole constant variable
 
 
 def scan(function: Function) -> int:
@@ -63,7 +66,14 @@ def scan(function: Function) -> int:
                 found |= HAS_FLAT_ACCESSES if pointer is PTR else HAS_BUFFER_POINTERS if pointer is FAT_POINTER else 0
                 if instruction.ordering != ops.NOT_ATOMIC:
                     found |= HAS_ATOMICS
+                elif op == ops.LOAD and _is_setting(instruction):
+                    found |= HAS_SETTINGS
     return found
+
+
+def _is_setting(load: Instruction) -> bool:
+    contents = fixed_contents(load.operands[0])
+    return contents is not None and contents.op == ops.CONST_INT
 
 
 def _scan_call(call: Instruction) -> int:
@@ -76,6 +86,8 @@ def _scan_call(call: Instruction) -> int:
     if name.startswith("amdgcn."):
         if name.startswith(WAVE_REDUCE):
             return HAS_WAVE_REDUCTIONS
+        if name == WAVE_SIZE:
+            return HAS_SETTINGS
         return HAS_ATOMICS if "atomic" in name else HAS_FLAT_ACCESSES if name.startswith("amdgcn.is.") else 0
     if name in HINTS:
         return HAS_HINTS

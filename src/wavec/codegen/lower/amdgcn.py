@@ -172,8 +172,6 @@ def _effect(g: Lowering, call: Instruction, name: str) -> bool:
 def _query(g: Lowering, call: Instruction, name: str) -> list[Node]:
     if name == "kernarg.segment.ptr":
         return inputs.kernarg_pointer(g)
-    if name == "wavefrontsize":
-        return [g.const(g.target.wave)]
     if name == "groupstaticsize":
         return [g.const(g.context.lds_size)]
     if name == "wave.id" and g.target.has("architected-sgprs"):
