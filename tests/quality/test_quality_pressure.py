@@ -112,3 +112,27 @@ def test_a_tile_is_widened_as_it_is_stored(target):
     shifts = np.tile(np.uint32([0, 8, 16, 24]), size)
     np.testing.assert_array_equal(out, (words(1, 4 * size)[:, :size].repeat(4, 1) >> shifts) * np.uint32(77))
     assert vgprs <= 96
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_sums_that_share_factors_move_in_step(target):
+    """A product of two tiles without matrix instructions, which the IR finishes one sum at a time."""
+    side, depth = 6, 64
+    size = 2 * side * depth
+    body = f"\n  %row = getelementptr [{size} x float], ptr addrspace(1) %out, i32 %tid"
+    body += f"\n  %tiles = load <{size} x float>, ptr addrspace(1) %row, align 4"
+    body += "".join(f"\n  %x{k} = extractelement <{size} x float> %tiles, i32 {k}" for k in range(size))
+    for at in range(side * side):
+        total = "0.0"
+        for k in range(depth):
+            a, b = at // side * depth + k, size // 2 + k * side + at % side
+            body += f"\n  %s{at}.{k} = call float @llvm.fma.f32(float %x{a}, float %x{b}, float {total})"
+            total = f"%s{at}.{k}"
+    for at in range(side * side):
+        body += f"\n  %to{at} = getelementptr float, ptr addrspace(1) %row, i32 {at}"
+        body += f"\n  store float %s{at}.{depth - 1}, ptr addrspace(1) %to{at}"
+    tiles = (words(1, size) % 9).astype(np.float32)
+    a, b = tiles[:, : size // 2].reshape(-1, side, depth), tiles[:, size // 2 :].reshape(-1, depth, side)
+    vgprs, out = vgprs_and_result(target, body, 0, tiles.copy())
+    np.testing.assert_array_equal(out[:, : side * side], (a @ b).reshape(THREADS, -1))
+    assert vgprs <= 128

@@ -3,8 +3,10 @@
 The rule is to finish what has been started. Whatever frees registers goes first. When nothing does, the next goal
 is the user of a live value that needs the least new work, and only what that goal lacks is computed.
 
-That can widen a whole tile of operands before the first is used. The other order, on demand, takes the stores and
+That can widen a whole tile of operands before the first is used. The second order, on demand, takes the stores and
 matrix instructions as they come, and computes only what each of them lacks.
+
+Both can run one sum of products far ahead of others that share its factors. The third order moves the sums in step.
 """
 
 from __future__ import annotations
@@ -18,11 +20,15 @@ from wavec.codegen.liveness import Pressures, mark_last_uses
 from wavec.codegen.machine import VGPR, Inst, MachineBlock
 from wavec.isa.instruction import LOADS, MATRIX, STORES
 
+THRIFTY: Final = 0
+ON_DEMAND: Final = 1
+IN_STEP: Final = 2
+
 _MOST_GOALS: Final = 48  # that are compared, the earliest in the original order
 _LARGEST_COST: Final = 96  # of a goal; beyond it the original order decides
 
 
-def reduce_pressure(block: MachineBlock, counts: Pressures, on_demand: bool) -> Pressures:
+def reduce_pressure(block: MachineBlock, counts: Pressures, order: int) -> Pressures:
     """Returns the pressures of the order that it leaves."""
     original = block.insts
     mark_last_uses(block, 0)
@@ -30,7 +36,7 @@ def reduce_pressure(block: MachineBlock, counts: Pressures, on_demand: bool) -> 
     start = 0
     for end in range(len(original) + 1):
         if end == len(original) or is_boundary(original[end]):
-            _Region(build_units(original, start, end), out).run(on_demand)
+            _Region(build_units(original, start, end), out).run(order)
             for boundary in original[end : end + 1]:
                 _emit(boundary, out)
             start = end + 1
@@ -53,6 +59,28 @@ def _is_goal(unit: Unit) -> bool:
     return not unit.users or (growth(unit) <= 0 and unit.inst.op.flags & LOADS == 0)
 
 
+def _is_step(inst: Inst) -> bool:
+    """Of a sum of products, most likely: it makes one value of more than two."""
+    if inst.op.flags & (LOADS | STORES):
+        return False
+    return len([reg for reg in inst.uses if reg.bank == VGPR]) > 2 * len(inst.defs) > 0 or inst.op.flags & MATRIX != 0
+
+
+def _steps_by_height(units: list[Unit]) -> list[Unit]:
+    """First those that the longest chain of steps must follow."""
+    levels: list[list[Unit]] = []
+    for unit in reversed(units):
+        height = unit.height
+        if _is_step(unit.inst):
+            if height == len(levels):
+                levels.append([])
+            levels[height].append(unit)
+            height += 1
+        for source in unit.sources:
+            source.height = max(source.height, height)
+    return [unit for level in reversed(levels) for unit in reversed(level)]
+
+
 class _Region:
     def __init__(self, units: list[Unit], out: list[Inst]) -> None:
         self.units = units
@@ -66,9 +94,13 @@ class _Region:
         self.visits: i32 = 0
         self.goals: list[Unit] = []  # in the original order
 
-    def run(self, on_demand: bool) -> None:
-        for unit in self.units if on_demand else NO_UNITS:
-            if unit.inst.op.flags & (STORES | MATRIX):
+    def run(self, order: int) -> None:
+        if order == ON_DEMAND:
+            for unit in self.units:
+                if unit.inst.op.flags & (STORES | MATRIX):
+                    self._reach(unit)
+        elif order == IN_STEP:
+            for unit in _steps_by_height(self.units):
                 self._reach(unit)
         for unit in self.units:
             if not unit.placed and unit.waiting == 0 and growth(unit) < 0:

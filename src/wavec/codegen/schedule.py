@@ -7,7 +7,7 @@ from typing import Final
 from wavec.codegen.list_scheduler import FRAGMENTATION, Scheduler
 from wavec.codegen.liveness import Pressures, compute_liveness
 from wavec.codegen.machine import VGPR, Inst, MachineBlock, MachineFunction
-from wavec.codegen.pressure import reduce_pressure
+from wavec.codegen.pressure import IN_STEP, ON_DEMAND, THRIFTY, reduce_pressure
 from wavec.codegen.rematerialise import find_recipes, rematerialise
 from wavec.target import budget
 
@@ -28,15 +28,16 @@ def _lower_pressure(function: MachineFunction, reorders: bool) -> list[Pressures
     for block in function.blocks:
         own = Pressures(block, VGPR)
         if reorders and own.peak > free - FRAGMENTATION:
-            own = reduce_pressure(block, own, False)
+            own = reduce_pressure(block, own, THRIFTY)
         counts.append(own)
         block.pressure = own.peak
     if reorders:
-        _try_on_demand(function, counts, free - FRAGMENTATION)
+        _try_order(function, counts, free - FRAGMENTATION, ON_DEMAND)
+        _try_order(function, counts, free - FRAGMENTATION, IN_STEP)
     return counts
 
 
-def _try_on_demand(function: MachineFunction, counts: list[Pressures], enough: int) -> None:
+def _try_order(function: MachineFunction, counts: list[Pressures], enough: int, order: int) -> None:
     """That order hides less latency, so a block keeps it only where the function gains waves or spills less."""
     highest = sorted([(-block.pressure, block.index) for block in function.blocks if block.pressure > enough])
     tried: list[tuple[MachineBlock, list[Inst], Pressures]] = []
@@ -46,7 +47,7 @@ def _try_on_demand(function: MachineFunction, counts: list[Pressures], enough: i
         if block.pressure <= peak:
             break
         tried.append((block, block.insts, counts[index]))
-        counts[index] = reduce_pressure(block, counts[index], True)
+        counts[index] = reduce_pressure(block, counts[index], order)
         block.pressure = counts[index].peak
         peak = max(peak, int(block.pressure))
     room = vgprs_in_step(function, peak) - FRAGMENTATION if tried else 0
