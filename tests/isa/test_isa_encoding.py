@@ -192,3 +192,10 @@ def test_gfx12_code_from_later_llvm_releases_moves_halves():
     isa = isa_of("gfx1201")
     inst, _ = decode(isa, (0x7E083980).to_bytes(4, "little"), 0)
     assert instruction_text(isa, inst) == "v_mov_b16_e32 v4.l, v0.h"
+
+
+@pytest.mark.parametrize("destination", [128, 240, 255])
+def test_a_constant_is_no_destination(destination):
+    compare = bytes([destination, 0, 0x18, 0xD4, 0, 0, 0, 0])  # v_cmp_u_f32_e64, whose field for it has eight bits
+    with pytest.raises(Error, match="unknown gfx1201 instruction"):
+        decode(isa_of("gfx1201"), compare, 0)

@@ -92,8 +92,7 @@ def _can_guard(access: Instruction, uniformity: Uniformity) -> bool:
     if access.op == ops.LOAD and not uniformity.divergent[access.id]:  # it is better left to the scalar unit
         return False
     type = access.type if access.op == ops.LOAD else access.operands[0].type
-    is_plain = access.ordering == ops.NOT_ATOMIC and not access.flags & ops.VOLATILE
-    return is_plain and type.kind < types.ARRAY and type.store_size <= 16
+    return access.is_plain() and type.kind < types.ARRAY and type.store_size <= 16
 
 
 def _give_default(load: Instruction, value: Value) -> None:

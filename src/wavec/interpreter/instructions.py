@@ -126,7 +126,7 @@ def _alloca(state: State, inst: Instruction, count: Lanes | None = None) -> Lane
 
 
 def _load(state: State, inst: Instruction, pointer: Lanes) -> Lanes:
-    state.polled |= bool(inst.ordering or inst.flags & ops.VOLATILE)
+    state.polled |= not inst.is_plain()
     access = state.locate(inst, pointer, inst.operands[0].type.addrspace, inst.type.store_size)
     return from_bytes(access.read(), inst.type)
 

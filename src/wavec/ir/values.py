@@ -200,6 +200,17 @@ class Instruction(Value):
         callee = self.callee()
         return "" if callee is None else callee.intrinsic
 
+    def is_plain(self) -> bool:
+        """Neither atomic nor volatile."""
+        return self.ordering == ops.NOT_ATOMIC and not self.flags & ops.VOLATILE
+
+    def may_write(self) -> bool:
+        """Or order other accesses."""
+        if self.op == ops.CALL:
+            callee = self.callee()
+            return callee is None or callee.attributes.keywords.get("memory") != "none"
+        return self.op > ops.LOAD or (self.op == ops.LOAD and not self.is_plain())
+
 
 class Block:
     def __init__(self, name: str = "") -> None:

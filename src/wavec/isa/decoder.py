@@ -16,6 +16,7 @@ from wavec.isa.instruction import (
     FLAT,
     HAS_DPP,
     HAS_SDWA,
+    INLINE_ZERO,
     LANE_MASK,
     LITERAL,
     LONG,
@@ -132,6 +133,8 @@ def _set_source(isa: InstructionSet, inst: Instruction, slot: int, bits: int) ->
 
 def _set_dst(isa: InstructionSet, inst: Instruction, bits: int) -> None:
     kinds = inst.op.dst_kinds
+    if kinds == TAKES_SGPR and bits >= INLINE_ZERO:
+        raise LookupError
     if kinds:
         inst.dst = _code(isa, bits if kinds == TAKES_SGPR else VGPR0 + bits, kinds)
 

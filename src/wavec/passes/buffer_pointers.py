@@ -128,7 +128,7 @@ class _BufferPointers(Expansion):
             if has_scope_field:
                 return 24 if is_system else 16
             return 16 if is_system and self.target.has("gfx940-insts") else 0
-        if access.ordering != ops.NOT_ATOMIC or access.flags & ops.VOLATILE:
+        if not access.is_plain():
             return _VOLATILE
         if find_metadata(access.metadata, "nontemporal") is not None:
             return 1 if has_scope_field else 2

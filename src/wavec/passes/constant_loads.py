@@ -24,7 +24,7 @@ def fixed_contents(pointer: Value) -> Value | None:
 def loaded_constant(load: Instruction) -> Value | None:
     """The number, if the load reads exactly one that stands in the initializer."""
     kind = load.type.kind
-    if (kind != types.INTEGER and kind != types.FLOAT) or load.ordering or load.flags & ops.VOLATILE:
+    if (kind != types.INTEGER and kind != types.FLOAT) or not load.is_plain():
         return None
     pointer = load.operands[0]
     steps: list[Instruction] = []

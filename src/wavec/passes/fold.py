@@ -157,7 +157,7 @@ def remove_dead_code(function: Function) -> None:
     for block in function.blocks:
         for instruction in block.instructions:
             op = instruction.op
-            if op < ops.ADD or op > ops.LOAD or instruction.ordering or instruction.flags & ops.VOLATILE:
+            if op < ops.ADD or op > ops.LOAD or not instruction.is_plain():
                 live[instruction.id] = True
                 work.append(instruction)
     while work:

@@ -1,6 +1,7 @@
 """The compiler's own sinking: moves an instruction down to its users where no more registers stay alive for it.
 
-Offsets, modifiers and extracts need no moving here, since the code generator folds them across blocks.
+Offsets and modifiers need no moving here, since the code generator folds them across blocks. Of the loads
+only those from LDS move: the others take so long that they are best started early.
 """
 
 from __future__ import annotations
@@ -9,13 +10,15 @@ from typing import Final
 
 from wavec.analysis.loops import LoopNest
 from wavec.ir import ops
-from wavec.ir.cfg import Dominators, successor_lists
+from wavec.ir.cfg import Dominators, predecessors, successor_lists
+from wavec.ir.types import LDS_SPACE
 from wavec.ir.values import Block, Function, Instruction
 
 _UNUSED: Final = -1
 _SCATTERED: Final = -2
 _SPARE_BITS: Final = 8 * 32  # that each block may keep alive for longer, so that loads overlap
 _SHORT_ARM: Final = 16  # instructions
+_MOST_PASSED: Final = 8  # blocks that a load moves past
 
 
 def shorten_live_ranges(function: Function) -> None:
@@ -26,6 +29,7 @@ def shorten_live_ranges(function: Function) -> None:
     succs = successor_lists(function)
     dominators = Dominators(succs)
     loop_of = LoopNest(succs, dominators).loop_of
+    writes = _Writes(function, succs)
     arrivals: list[list[Instruction]] = [[] for _ in succs]
     for block in function.blocks:
         for phi in block.instructions:
@@ -42,7 +46,9 @@ def shorten_live_ranges(function: Function) -> None:
             if op == ops.PHI:
                 break
             home = wanted[instruction.id]
-            may_move = ops.ADD <= op < ops.PHI and home >= 0 and home != index and loop_of[home] is loop_of[index]
+            may_move = home >= 0 and home != index and loop_of[home] is loop_of[index]
+            if may_move and not ops.ADD <= op < ops.PHI:
+                may_move = _is_lds_load(instruction) and not writes.lie_between(instruction, index, home)
             growth = _growth(instruction, home, wanted, dominators) if may_move else 0
             if growth > 0:
                 may_move = growth <= spare and _delays_a_load(instruction, block, home)
@@ -53,9 +59,10 @@ def shorten_live_ranges(function: Function) -> None:
                 moved = True
             else:
                 home = index
+            if op == ops.CALL and not _is_matrix_product(instruction):
+                home = _SCATTERED  # it may read inactive lanes, which must then have computed the value
             for operand in instruction.operands:
-                # A call may read other lanes, which must then have computed the value.
-                _note_use(operand.id, _SCATTERED if op == ops.CALL else home, wanted, dominators)
+                _note_use(operand.id, home, wanted, dominators)
         if moved:
             block.instructions = [kept for kept in block.instructions if kept.block is block]
     for block in function.blocks:
@@ -65,6 +72,44 @@ def shorten_live_ranges(function: Function) -> None:
                 top += 1
             block.instructions[top:top] = arrivals[block.index][::-1]
     function.number()
+
+
+def _is_lds_load(instruction: Instruction) -> bool:
+    return instruction.op == ops.LOAD and instruction.operands[0].type.addrspace == LDS_SPACE and instruction.is_plain()
+
+
+def _is_matrix_product(call: Instruction) -> bool:
+    return call.intrinsic().startswith(("amdgcn.wmma.", "amdgcn.mfma."))
+
+
+class _Writes:
+    """Where memory may change. Blocks are read only once a load asks."""
+
+    def __init__(self, function: Function, succs: list[list[int]]) -> None:
+        self.blocks = function.blocks
+        self.succs = succs
+        self.preds: list[list[int]] = []
+        self.last: dict[int, int] = {}  # by block: the id of its last write, or -1
+
+    def lie_between(self, load: Instruction, start: int, home: int) -> bool:
+        """`start` dominates `home`."""
+        if self._last_in(start) > load.id:
+            return True
+        self.preds = self.preds or predecessors(self.succs)
+        passed = [home]
+        for block in passed:  # which grows meanwhile
+            for pred in self.preds[block]:
+                if pred != start and pred not in passed:
+                    if self._last_in(pred) >= 0 or len(passed) > _MOST_PASSED:
+                        return True
+                    passed.append(pred)
+        return False
+
+    def _last_in(self, block: int) -> int:
+        if block not in self.last:
+            writes = [each for each in self.blocks[block].instructions if each.may_write()]
+            self.last[block] = writes[-1].id if writes else -1
+        return self.last[block]
 
 
 def _note_use(value: int, block: int, wanted: list[int], dominators: Dominators) -> None:
@@ -94,6 +139,8 @@ def _growth(instruction: Instruction, home: int, wanted: list[int], dominators: 
     """The bits of the operands that would have to live longer, less those of the result."""
     if instruction.op == ops.GETELEMENTPTR:  # neighbouring addresses share one sum, which siblings would each repeat
         return _SPARE_BITS + 1
+    if instruction.op == ops.EXTRACTELEMENT and instruction.operands[1].op == ops.CONST_INT:
+        return 0  # each word of a vector lives on its own
     bits = instruction.type.bits
     for operand in instruction.operands:
         if operand.op > ops.ARGUMENT and operand.id >= 0:

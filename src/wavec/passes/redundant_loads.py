@@ -83,21 +83,9 @@ class _State:
         self.stored: Value | None = None  # if this is the state after one store
 
 
-def _is_plain(access: Instruction) -> bool:
-    return access.ordering == ops.NOT_ATOMIC and not access.flags & ops.VOLATILE
-
-
-def _may_write(instruction: Instruction) -> bool:
-    op = instruction.op
-    if op == ops.CALL:
-        callee = instruction.callee()
-        return callee is None or callee.attributes.keywords.get("memory") != "none"
-    return op > ops.LOAD or (op == ops.LOAD and not _is_plain(instruction))
-
-
 def _written_place(instruction: Instruction) -> _Place | None:
     """None if it may be any."""
-    if instruction.op != ops.STORE or not _is_plain(instruction):
+    if instruction.op != ops.STORE or not instruction.is_plain():
         return None
     return _Place(resolve(instruction.operands[1]), instruction.operands[0].type)
 
@@ -119,7 +107,7 @@ class _LoadRemover:
             loop = self.loops.nest.loop_of[block.index]
             if loop is not None:
                 for instruction in block.instructions:
-                    if _may_write(instruction):
+                    if instruction.may_write():
                         place = _written_place(instruction)
                         self._add_loop_writes(loop, None if place is None else [place])
         for loop in reversed(self.loops.nest.loops):
@@ -138,7 +126,7 @@ class _LoadRemover:
             state = self._at_start(block)
             moved = False
             for instruction in block.instructions:
-                if _may_write(instruction):
+                if instruction.may_write():
                     place = _written_place(instruction)
                     state = _State(None, []) if place is None else _State(state, [place])
                     state.stored = None if place is None else instruction.operands[0]

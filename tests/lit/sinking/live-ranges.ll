@@ -51,3 +51,40 @@ use:
 end:
   ret void
 }
+
+; Only the last load from LDS passes no write. The global load stays, to have time to arrive.
+; CHECK-LABEL: @loads(
+; CHECK-NEXT: %early = load
+; CHECK: %far = load
+; CHECK-NEXT: br i1
+; CHECK: use:
+; CHECK-NEXT: %tile = load
+; CHECK-NEXT: %element = extractelement
+define void @loads(ptr addrspace(3) %lds, ptr addrspace(1) %p, i1 %c) {
+  %early = load <4 x i32>, ptr addrspace(3) %lds
+  fence syncscope("workgroup") acquire
+  %tile = load <4 x i32>, ptr addrspace(3) %lds
+  %element = extractelement <4 x i32> %tile, i32 1
+  %far = load <4 x i32>, ptr addrspace(1) %p
+  br i1 %c, label %use, label %end
+use:
+  store volatile <4 x i32> %early, ptr addrspace(1) %p
+  store volatile <4 x i32> %far, ptr addrspace(1) %p
+  store volatile i32 %element, ptr addrspace(1) %p
+  br label %end
+end:
+  ret void
+}
+
+; CHECK-LABEL: @write_on_one_way(
+; CHECK-NEXT: %tile = load
+define void @write_on_one_way(ptr addrspace(3) %lds, ptr addrspace(1) %p, i1 %c) {
+  %tile = load <4 x i32>, ptr addrspace(3) %lds
+  br i1 %c, label %write, label %use
+write:
+  store i32 0, ptr addrspace(3) %lds
+  br label %use
+use:
+  store <4 x i32> %tile, ptr addrspace(1) %p
+  ret void
+}

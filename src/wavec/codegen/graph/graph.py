@@ -122,9 +122,8 @@ class Graph:
             vector = vector or arg.vector
             if arg.block.index > latest:
                 latest = arg.block.index
-        key &= self._hash_mask
         block = self.block
-        found = self._table[key]
+        found = self._table[key & self._hash_mask]
         while found is not None and found.id >= self._oldest_reusable:
             if found.op == op and found.value == value and found.opcode is opcode and found.flags == flags:
                 if _same_nodes(found.args, args) and self.reaches(found, block):
@@ -140,11 +139,30 @@ class Graph:
         node.flags = flags
         node.vector = vector
         node.position = self.position
-        first = self._table[key]
-        node.same_hash = first if first is not None and first.id >= self._oldest_reusable else None
-        self._table[key] = node
+        node.key = i32(key)
+        if i64(self.count) > 4 * self._hash_mask:
+            self._grow_table()
+        self._enter(node)
         block.nodes.append(node)
         return node
+
+    def _enter(self, node: Node) -> None:
+        at = i64(node.key) & self._hash_mask
+        first = self._table[at]
+        node.same_hash = first if first is not None and first.id >= self._oldest_reusable else None
+        self._table[at] = node
+
+    def _grow_table(self) -> None:
+        """One instruction on a long vector makes thousands of nodes."""
+        entries: list[Node] = []
+        for found in self._table:
+            while found is not None:
+                entries.append(found)
+                found = found.same_hash
+        self._hash_mask = 8 * self._hash_mask + 7
+        self._table = [None] * (self._hash_mask + 1)
+        for node in reversed(entries):  # each chain keeps its newest first
+            self._enter(node)
 
     def reaches(self, node: Node, block: NodeBlock) -> bool:
         home = node.block

@@ -141,6 +141,7 @@ class Node:
         self.parts = NO_NODES  # all results, itself first, if there are several
         self.position: i32 = -1
         self.uses: i32 = 0
+        self.key: i32 = 0  # its hash
         self.same_hash: Node | None = None
         self.replacement: Node | None = None
         self.visit: i32 = 0  # the last count of uses that found it alive

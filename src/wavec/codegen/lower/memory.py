@@ -97,8 +97,7 @@ def _place_of(g: Lowering, instruction: Instruction, pointer: Value) -> Place:
 
 
 def _type_class(g: Lowering, instruction: Instruction) -> int:
-    is_plain = instruction.ordering == ops.NOT_ATOMIC and not instruction.flags & ops.VOLATILE
-    if not is_plain or (instruction.op != ops.LOAD and instruction.op != ops.STORE):
+    if not instruction.is_plain() or (instruction.op != ops.LOAD and instruction.op != ops.STORE):
         return ANY_TYPE
     tag = find_metadata(instruction.metadata, "tbaa")
     return ANY_TYPE if tag is None else g.access_types.class_of(tag)
