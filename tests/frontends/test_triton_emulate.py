@@ -123,6 +123,27 @@ def test_a_descriptor_that_pads_with_nan():
     np.testing.assert_array_equal(y, np.r_[x[:60], [np.nan] * 4])
 
 
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+def test_device_print_shows_every_element_once(target, capsys):
+    @triton.jit
+    def show(x_ptr):
+        tl.device_print("x", tl.load(x_ptr + tl.program_id(0) * 256 + tl.arange(0, 256)))
+
+    emulate(show, target)[(2,)](np.arange(512, dtype=np.float32) / 2)
+    expected = [f"pid ({at // 256}, 0, 0) idx ({at % 256:3}) x: {at / 2:f}" for at in range(512)]
+    assert sorted(capsys.readouterr().out.splitlines()) == expected
+
+
+def test_a_failing_device_assert_gives_its_message():
+    @triton.jit(debug=True)
+    def all_below(limit):
+        tl.device_assert(tl.arange(0, 64) < limit, "too large")
+
+    emulate(all_below)[(1,)](64)
+    with pytest.raises(wavec.Error, match=r"trapped after it printed: .*too large.*test_triton_emulate\.py"):
+        emulate(all_below)[(1,)](60)
+
+
 def tensor(array, device):
     """What Triton and wavec use of a PyTorch tensor."""
     methods = {"data_ptr": lambda: array.ctypes.data, "stride": lambda: (1,), "element_size": lambda: 4}

@@ -53,7 +53,7 @@ class Kernarg:
             self._put(parameter, encode_value(name, parameter, value, self._map_buffer, self._allocate_lds))
 
     def fill_hidden(self, values: dict[str, int]) -> None:
-        """Those not in `values` are 0: no offset, no remainder, no host services."""
+        """Those not in `values` are 0: no offset, no remainder, no heap."""
         for entry in self.entries:
             if entry[".value_kind"].startswith("hidden_"):
                 value = values.get(entry[".value_kind"].removeprefix("hidden_"), 0)

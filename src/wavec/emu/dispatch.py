@@ -11,6 +11,7 @@ import numpy as np
 from wavec.emu.arguments import Kernarg
 from wavec.emu.arrays import Array
 from wavec.emu.faults import LaunchError
+from wavec.emu.host_calls import HostCalls
 from wavec.emu.memory import (
     IMAGE_START,
     LARGEST_STACK,
@@ -98,6 +99,7 @@ class Dispatch:
                 "private_base": PRIVATE_APERTURE,
                 "shared_base": SHARED_APERTURE,
                 "queue_ptr": queue,
+                "hostcall_buffer": self._start_host(kernarg),
             }
         )
         arguments = memory.add("the kernel's arguments", kernarg.data)
@@ -116,6 +118,12 @@ class Dispatch:
             (True, preloaded.tolist()),
         ]
         return [value for enabled, values in inputs if enabled for value in values][: descriptor.user_sgprs]
+
+    def _start_host(self, kernarg: Kernarg) -> int:
+        if all(entry[".value_kind"] != "hidden_hostcall_buffer" for entry in kernarg.entries):
+            return 0
+        self.memory.host = host = HostCalls(self.memory, self.groups * self.group_waves)
+        return host.address
 
     def _scratch_resource(self) -> list[int]:
         """Swizzled, adding the lane's number, with as many dwords side by side as a wave has lanes."""

@@ -31,6 +31,14 @@ class Watcher(Protocol):
     def write(self, piece: Piece, data: Array) -> None: ...
 
 
+class Host(Protocol):
+    """Answers the requests that waves leave in memory."""
+
+    last_error: str  # that a kernel printed
+
+    def serve(self) -> bool: ...
+
+
 class Region:
     """Bytes that can be read and written at many offsets at once."""
 
@@ -107,6 +115,7 @@ class GlobalMemory:
     def __init__(self) -> None:
         self.regions: dict[int, Region] = {}
         self.atomics = 0
+        self.host: Host | None = None
 
     def next_address(self, start: int = BUFFER_START) -> int:
         return (FIRST_SLOT + len(self.regions) << SLOT_BITS) + start

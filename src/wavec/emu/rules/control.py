@@ -87,13 +87,16 @@ def _signal(signal: Signal | None, operands: Operands) -> Step:
 def _sleep(operands: Operands) -> Step:
     def step(waves: Waves) -> None:
         waves.polled = True
+        if waves.memory.host:
+            waves.changes += waves.memory.host.serve()
 
     return step
 
 
 def _trap(operands: Operands) -> Step:
     def step(waves: Waves) -> NoReturn:
-        raise Trap("the kernel trapped")
+        said = waves.memory.host and waves.memory.host.last_error
+        raise Trap(f"the kernel trapped after it printed: {said}" if said else "the kernel trapped")
 
     return _signal(None, operands) if operands.inst.offset == DEBUG_TRAP else step
 
