@@ -260,6 +260,15 @@ call void @llvm.masked.store(<4 x i8> %b, ptr addrspace(5) %slot, <4 x i1> %mask
     assert_results(machine, body, X.byteswap() & 0xFFFFFF00 | Z & 255 | ~kept)
 
 
+@pytest.mark.parametrize("space", [3, 5])
+def test_gfx6_refuses_a_flat_pointer_that_it_would_take_for_a_global_one(space):
+    cast = f"%flat = addrspacecast ptr addrspace({space}) %p to ptr"
+    head = f"define void @f(ptr addrspace({space}) %p, ptr addrspace(1) %out) {{\n{cast}\n"
+    wavec.compile(head + "store i32 1, ptr %flat\nret void }", "gfx600")
+    with pytest.raises(wavec.Error, match=r":2:1: error: gfx600 has no flat addresses of LDS or scratch"):
+        wavec.compile(head + "store ptr %flat, ptr addrspace(1) %out\nret void }", "gfx600")
+
+
 def test_the_region_address_space_is_refused():
     with pytest.raises(wavec.Error, match="address space 2"):
         wavec.compile("define i8 @f(ptr addrspace(2) %p) {\n%x = load i8, ptr addrspace(2) %p\nret i8 %x\n}", "gfx942")

@@ -95,4 +95,5 @@ def _yaml_scalar(value: object) -> str:
 
 
 def _yaml_character(character: str) -> str:
-    return character if character.isascii() and character.isalnum() else f"\\U{ord(character):08x}"
+    is_safe = character.isascii() and (character.isalnum() or character in "_.-:%=,()")
+    return character if is_safe else f"\\U{ord(character):08x}"

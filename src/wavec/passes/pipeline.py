@@ -97,6 +97,11 @@ def _prepare_function(function: Function, module: Module, options: PassOptions, 
         if scan.scan(function) & scan.HAS_FLAT_ACCESSES:  # pointers that unrolling has freed
             infer_address_spaces(function)
             normalise_cfg(function)
+    if needs & scan.HAS_FLAT_ACCESSES and not options.target.has("flat-address-space"):
+        from wavec.passes.fold import remove_dead_code
+
+        remove_dead_code(function)  # a cast to flat that inference has left unused would be refused
+        function.number()
     if optimising and needs & scan.HAS_LONG_DIVISIONS:  # after `optimise`, which finds divisors that are constant
         from wavec.passes.sinking.division import bypass_long_divisions
 

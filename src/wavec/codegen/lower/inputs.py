@@ -9,6 +9,7 @@ from wavec.codegen.graph.nodes import WORD, Node
 from wavec.codegen.graph.sums import offset_address
 from wavec.codegen.lower import layout, memory
 from wavec.codegen.lower.state import Lowering
+from wavec.errors import SourceError
 from wavec.ir import ops, types
 from wavec.ir.types import alignment_at
 from wavec.ir.values import Value
@@ -112,6 +113,10 @@ def cast_address(g: Lowering, pointer: Value, address: list[Node], result: int, 
     if source == types.LDS_SPACE or source == types.PRIVATE_SPACE:
         if result != types.FLAT_SPACE:
             return [g.undef] * layout.word_count(types.pointer_type(result))
+        if not g.target.has("flat-address-space"):  # its flat accesses are global ones
+            raise SourceError(
+                f"{g.target.name} has no flat addresses of LDS or scratch; keep this pointer in its address space"
+            )
         flat = [address[0], aperture(g, source)]
         if never_null:
             return flat
