@@ -66,6 +66,11 @@ class Function:
         self.strides = {at: Stride(w) for at in range(self.graph.counters) if self.is_structured and w.chance(0.6)}
         for at, stride in self.strides.items():
             self.variables |= {f"moving{at}": stride.first, f"step{at}": splat(stride.type, 0)}
+        count = rng.choice([0, 0, 0, 1, 3, 1 if module.small else 12])
+        # These start without a value, and are read only where the variable "assigned" says that they have one.
+        blank = rng.choice(["undef", "poison"])
+        self.late = {f"late{at}": Value(rng.choice(w.style.types), blank) for at in range(count)}
+        self.variables |= self.late | {"assigned": splat(I32, 0)}
         self.windows: list[Value] = []  # of a kernel: those of the first lane of the work-group
         self._statements = module.scale * rng.choice([6, 15, 25, 40]) / len(self.graph.nodes) + 1
         self._phis: list[tuple[Node, Value, str]] = []  # with the variable's name, if it is one's
@@ -151,10 +156,20 @@ class Function:
             while at in self.strides and w.chance(0.5 / len(node.loops)):
                 self.strides[at].load(w, self.variables[f"moving{at}"])
         w.uniform = False
+        if self.late:
+            self._use_late_variables(node)
         unused = [value for value in w.pool[first:] if value.name not in w.used and w.chance(0.9)]
         kept = rng.sample(w.pool, min(module.pressure, len(w.pool))) if not node.targets else []
         for value in dict.fromkeys(unused + kept):
             self.observe(value)
+
+    def _use_late_variables(self, node: Node) -> None:
+        w, variables = self.w, self.variables
+        if w.chance(0.4):
+            assigned = w.binary("icmp ne", variables["assigned"], 0)
+            w.pool += [w.select(assigned, variables[name], splat(value.type, 1)) for name, value in self.late.items()]
+        if node.index and w.chance(0.5 if node.loops else 0.15):
+            variables |= {name: w.pick(value.type) for name, value in self.late.items()} | {"assigned": splat(I32, 1)}
 
     def _with_whole_wave(self, node: Node) -> None:
         w, setting = self.w, self.module.setting

@@ -196,6 +196,7 @@ class Spill:
         self.slot = -1
         self.following: Spill | None = None  # stored with it, and so given the next slot
         self.follows = False
+        self.phi_block: MachineBlock | None = None  # of the phi that it was made for
         self.owners: list[Reg] = []  # a phi and its sources share a home where their lives allow
 
 

@@ -170,6 +170,7 @@ class Edges:
                 home = phi.sources[at].spill
                 if home is None or home in taken:
                     home = self.file.function.new_spill()
+                    home.phi_block = succ
                 taken.add(home)
                 home.owners.append(phi.reg)
                 phi.reg.spill = home

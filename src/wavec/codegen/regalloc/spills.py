@@ -22,6 +22,8 @@ def assign_slots(function: MachineFunction) -> int:
             if home is not None:
                 if home.start < 0:
                     home.start = position
+                    if home.phi_block is not None:  # an edge that brings an undefined value stores nothing
+                        home.start = min(position, int(layout.starts[int(home.phi_block.index)]) - 1)
                     homes.append(home)
                 home.end = max(home.end, position)
                 header = layout.loop_of[block.index]
