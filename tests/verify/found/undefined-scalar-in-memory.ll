@@ -1,4 +1,5 @@
 ; {"target": "gfx600", "wave": 64, "opt_level": 1, "atomic_strategy": "none", "groups": 1, "threads": 64}
+; A spilled phi that starts undefined keeps its slot from the top of its loop.
 define amdgpu_kernel void @k(ptr addrspace(1) noalias %outs, ptr addrspace(1) noalias %work, ptr addrspace(1) noalias %in, ptr addrspace(1) noalias %sums, i32 %a0, <2 x i64> %a1) #0 {
 b0:
   %v63 = select i1 false, i1 false, i1 true
