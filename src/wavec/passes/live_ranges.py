@@ -108,7 +108,7 @@ class _Writes:
     def _last_in(self, block: int) -> int:
         if block not in self.last:
             writes = [each for each in self.blocks[block].instructions if each.may_write()]
-            self.last[block] = writes[-1].id if writes else -1
+            self.last[block] = int(writes[-1].id) if writes else -1
         return self.last[block]
 
 
