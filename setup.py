@@ -56,7 +56,7 @@ COLD_MACRO = b"""
 #if defined(__clang__)
 #define COLD __attribute__((optnone))
 #elif defined(__GNUC__)
-#define COLD __attribute__((optimize("O0"), no_profile_instrument_function))
+#define COLD __attribute__((optimize("O0")))
 #else
 #define COLD
 #endif

@@ -78,7 +78,7 @@ class _Merger:
         home: _Group | None = None
         for group in self.open.copy():
             first = group.first
-            same_base = access.base >= 0 and first.access.base == access.base and first.path == node.path
+            same_base = access.base >= 0 and first.access.base == access.base
             if first.op == n.STORE:
                 blocked = _overlaps(access, group.members) if same_base else access.may_overlap(first.access)
                 if not same_base and not blocked:
@@ -91,9 +91,9 @@ class _Merger:
                     group.needs_type = True
             else:
                 blocked = same_base and any(access.may_overlap(store) for store in group.passed)
-            if blocked or len(group.members) + len(group.passed) >= _MOST_MEMBERS:
+            if blocked or max(len(group.members), len(group.passed)) >= _MOST_MEMBERS:
                 self._close(group)
-            elif same_base and first.op == node.op:
+            elif same_base and first.op == node.op and first.path == node.path:
                 home = group
         if node.operation or access.base < 0 or node.flags & n.GUARDED:
             return
@@ -106,7 +106,11 @@ class _Merger:
                 return
         if len(self.open) >= _MOST_OPEN:
             self._close(self.open[0])
-        self.open.append(_Group(node))
+        own = _Group(node)
+        for group in self.open:
+            if node.op == n.LOAD and group.first.op == n.STORE and group.first.access.base == access.base:
+                own.passed.extend([store.access for store in group.members])  # they may yet move down past it
+        self.open.append(own)
 
     def _close_all(self, invariant_too: bool) -> None:
         for group in self.open.copy():

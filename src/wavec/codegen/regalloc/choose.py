@@ -47,8 +47,9 @@ def preferred(file: RegisterFile, first: Reg, size: int, align: int, hint: int) 
             return code
         if web.size > size:
             base = _place_web(file, web, first, size, hint)
-            if base != NONE:
-                return base + first.offset
+            code = base + first.offset
+            if base != NONE and code % align == 0 and file.is_free(code, size):  # an operand may reach past the web
+                return code
     if _suits(file, first, hint, size, align):
         return hint
     code = file.find(size, align, True) if first.crosses_call else NONE
