@@ -136,3 +136,45 @@ def test_sums_that_share_factors_move_in_step(target):
     vgprs, out = vgprs_and_result(target, body, 0, tiles.copy())
     np.testing.assert_array_equal(out[:, : side * side], (a @ b).reshape(THREADS, -1))
     assert vgprs <= 128
+
+
+@pytest.mark.parametrize("target", ["gfx803", *TARGETS])
+def test_spilled_variables_that_start_undefined_keep_their_slots(target):
+    """Variables that a loop reads only after an earlier round has given them a value."""
+    each = range(48)
+    phis = "".join(f"\n  %old{k} = phi i32 [ poison, %entry ], [ %new{k}, %latch ]" for k in each)
+    loads = "".join(f"\n  %t{k} = load volatile i32, ptr addrspace(1) %at" for k in each)
+    early, mixed = hashed("%hash", [f"%t{k}" for k in reversed(each)], "e")
+    late, result = hashed(mixed, [f"%old{k}" for k in each], "l")
+    news = "".join(f"\n  %new{k} = mul i32 %next, {2 * k + 3}" for k in each)
+    ir = f"""define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) "amdgpu-num-vgpr"="24" {{
+entry:
+  %tid = call i32 @llvm.amdgcn.workitem.id.x()
+  %at = getelementptr i32, ptr addrspace(1) %out, i32 %tid
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %more, %latch ]
+  %hash = phi i32 [ %tid, %entry ], [ %next, %latch ]{phis}{loads}
+  br label %wait
+wait:
+  fence syncscope("workgroup") seq_cst{early}
+  %first = icmp eq i32 %i, 0
+  br i1 %first, label %latch, label %read
+read:{late}
+  br label %latch
+latch:
+  %next = phi i32 [ {mixed}, %wait ], [ {result}, %read ]{news}
+  %more = add i32 %i, 1
+  %again = icmp slt i32 %more, %n
+  br i1 %again, label %loop, label %end
+end:
+  store i32 %next, ptr addrspace(1) %at
+  ret void
+}}"""
+    out = np.arange(7, 71, dtype=np.uint32)
+    expected, old = np.arange(64, dtype=np.uint32), []
+    for _ in range(3):
+        expected = hash_of(expected, [out] * len(each) + old)
+        old = [expected * np.uint32(2 * k + 3) for k in each]
+    wavec.emulate(wavec.compile(ir, target, opt_level=0).hsaco, "k", block=64, args=[out, np.int32(3)])
+    np.testing.assert_array_equal(out, expected)
